@@ -1,0 +1,1 @@
+"""Engine rooms, cameras and particle fires: the only package that talks to Blender."""

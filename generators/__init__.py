@@ -1,0 +1,1 @@
+"""Synthetic datasets: plans from a seed, flame and smoke fields, compositing, camera and labels."""

@@ -1,0 +1,1 @@
+"""Synthetic engine-room fires, curated with real ones, to train fire detectors."""

@@ -1,0 +1,1 @@
+"""The three detectors, their one trainer and their one evaluation."""
