@@ -1,0 +1,56 @@
+"""The `stokehold` command. It imports nothing heavy, so that it answers at once."""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+from curation.errors import UserError
+from stokehold import commands
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"stokehold {version('stokehold')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Synthetic engine-room fire images, curated with real ones, to train fire detectors.
+
+    Start with `stokehold init DIR`, then run `dvc repro` in DIR.
+    """
+
+
+def build() -> typer.Typer:
+    """Merge the `app` (user commands) and `stages` (pipeline stages) of every module of `commands`."""
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    stages = typer.Typer(help="Run one stage of the pipeline, as `dvc repro` does.", no_args_is_help=True)
+    for found in iter_modules(commands.__path__, f"{commands.__name__}."):
+        module = import_module(found.name)
+        for name, parent in (("app", app), ("stages", stages)):
+            if hasattr(module, name):
+                parent.add_typer(getattr(module, name))
+    app.add_typer(stages, name="stage")
+    return app
+
+
+def main() -> None:
+    try:
+        typer.main.get_command(build())(prog_name="stokehold")
+    except (UserError, OSError) as error:  # a full disk or a folder that may not be written is no bug either
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")
