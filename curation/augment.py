@@ -9,15 +9,14 @@ from curation.settings import AugmentSettings
 
 Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-# A box goes only when next to nothing of it is left: a visible flame without a box teaches that fire is background.
+# A box goes only when next to nothing is left: a visible flame without a box teaches that fire is background.
 MIN_VISIBILITY = 0.05
 
 
 def pipeline(settings: AugmentSettings, seed: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], Sample]:
     """A seeded function from (RGB uint8 image, (n, 4) pixel xyxy boxes, (n,) labels) to the same three.
 
-    Each call draws anew. Boxes that leave the image are dropped with their labels, and a quarter turn swaps the
-    image's sides.
+    Each call draws anew. Boxes that leave the image go, with their labels. A quarter turn swaps its sides.
     """
     change, hole = settings.brightness_change, (settings.cutout_size / 3, settings.cutout_size)
     steps = [

@@ -25,11 +25,12 @@ IMAGE_SUFFIXES = frozenset(
         ".tiff",
         ".webp",
         ".avif",
+        ".heic",  # not decoded, but listed so that it is reported
         ".ppm",
         ".pgm",
     }
 )
-# The content picks among these, whatever the extension. Others are left out because some, such as EPS, run a program.
+# The content picks among these, whatever the extension. Some of the others, such as EPS, would run a program.
 _DECODERS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 1_000_000} million pixels"
 
@@ -52,7 +53,7 @@ def read_image(path: Path) -> np.ndarray:
 
 @contextmanager
 def opened(file: Path | BinaryIO) -> Iterator[Image.Image]:
-    """Open an image without decoding it yet. A failure to decode it inside the block is an `UnreadableImage`."""
+    """Open an image without decoding it. A failure to decode it inside the block is an `UnreadableImage`."""
     try:
         with Image.open(file, formats=_DECODERS) as image:
             if image.width * image.height > MAX_PIXELS:

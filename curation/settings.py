@@ -52,7 +52,10 @@ class CurateSettings(Section):
     """Duplicates, splits and balance."""
 
     duplicate_similarity: float = Field(
-        0.7, ge=0.5, le=1, description="Correlation of detail from which two images are near duplicates"
+        0.5,
+        ge=0.3,
+        le=1,
+        description="Correlation of aligned detail from which two images are near duplicates",
     )
     folds: int | None = Field(
         None, ge=2, le=20, description="K-fold: cut the real training and validation groups into this many"

@@ -1,0 +1,84 @@
+"""The curate stage: synthetic images and every ingested source become one dataset, split without leaks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from curation import dataset, deal
+from curation.balance import balance
+from curation.dataset import Record
+from curation.errors import UserError
+from curation.groups import file_of, join_near_duplicates, merge_copies
+from curation.output import link, new_dataset
+from curation.settings import CurateSettings
+from curation.split import split_of
+from curation.thumbnail import load_thumbnails
+
+
+def curate(
+    synthetic: Path | None, ingested: Sequence[Path], out: Path, ledger: Path, settings: CurateSettings
+) -> tuple[list[Record], dict[str, Any]]:
+    """Write the curated dataset to `out`; return its records and info. `ledger` keeps the splits stable."""
+    records, thumbnails, info = _gather(synthetic, ingested)
+    records = join_near_duplicates(records, thumbnails, settings.duplicate_similarity)
+    # Rooms, simulations and backgrounds were combined within their split, so they cannot change fold.
+    fixed = {record.group for record in records if record.split}
+    dealt = deal.read_ledger(ledger)
+
+    held_out = [record for record in records if record.role == "test"]
+    early = {record.id: record.split for record in records if record.split and record.role != "test"}
+    records, dropped = merge_copies([record for record in records if record.role != "test"])
+    records, leaks = deal.split_groups(records + held_out, early | dealt)
+    dealt |= {
+        each.id: each.split for each in records if each.split and each.role != "test" and not each.synthetic
+    }
+    if settings.folds:
+        records = deal.k_fold(records, settings.folds, settings.fold, fixed)
+    records, surplus = balance(_unique_ids(records), settings.balance)
+
+    dropped += leaks + [(record, "dropped to balance the training split") for record in surplus]
+    info["dropped"] = [
+        {"source": each.source, "file": file_of(each), "reason": reason} for each, reason in dropped
+    ]
+    info["settings"] = settings.model_dump(mode="json")
+    with new_dataset(out) as draft:
+        dataset.save(draft, [_placed(record, draft) for record in records], info)
+    deal.write_ledger(ledger, dealt)
+    return records, info
+
+
+def _gather(
+    synthetic: Path | None, ingested: Sequence[Path]
+) -> tuple[list[Record], dict[str, np.ndarray], dict[str, Any]]:
+    """Every record as it was labelled, the real ones' thumbnails by id, and what is known of each source."""
+    records = dataset.load(synthetic) if synthetic else []
+    thumbnails: dict[str, np.ndarray] = {}
+    sources = {}
+    for folder in ingested:
+        own = dataset.load(folder)
+        thumbnails.update(
+            zip((each.id for each in own if not each.synthetic), load_thumbnails(folder), strict=True)
+        )
+        records += [
+            replace(each, split=split_of(each.group)) if each.role == "background" else each for each in own
+        ]
+        sources[folder.name] = dataset.load_info(folder)
+    if not records:
+        raise UserError("There are no images to curate")
+    return records, thumbnails, {"sources": sources}
+
+
+def _unique_ids(records: Sequence[Record]) -> list[Record]:
+    """Two test sources may hold the same image, and each is scored whole."""
+    uses = Counter(record.id for record in records)
+    return [replace(each, id=f"{each.id}-{each.source}") if uses[each.id] > 1 else each for each in records]
+
+
+def _placed(record: Record, folder: Path) -> Record:
+    path = folder / "images" / f"{record.id}{record.path.suffix}"
+    link(record.path, path)
+    return replace(record, path=path, attributes={k: v for k, v in record.attributes.items() if k != "mask"})

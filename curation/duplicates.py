@@ -1,0 +1,126 @@
+"""Near duplicates: resized, recompressed, mirrored, turned, grey, noisy, barred, cropped, or the next frame.
+
+Coarse layout, compared by matrix products, proposes pairs. Each pair is then aligned, and counts only if
+its fine detail agrees: fire photographs have such similar layouts that layout alone chains hundreds together.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from curation.thumbnail import SIDE
+
+SIMILARITY = 0.5
+# Layout is the lowest FREQUENCIES x FREQUENCIES cosine terms. This correlation of them proposes a pair.
+FREQUENCIES = 8
+LAYOUT_SIMILARITY = 0.65
+# An image's proposals are tried, best first, until this many have failed.
+MAX_FAILURES = 3
+# An orientation is searched if it is this near to being the standard one, relative to the image's contrast.
+ORIENTATION_MARGIN = 0.15
+_BLOCK = 256
+
+_COSINES = np.cos(np.pi * np.outer(np.arange(FREQUENCIES), np.arange(SIDE) + 0.5) / SIDE).astype(np.float32)
+_COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
+# Photographs lose energy as 1/frequency, so this evens the terms out, and removes the mean.
+_WHITENING = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))).astype(np.float32)
+_ALIGNED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 2e-3)
+
+
+def components(
+    thumbnails: np.ndarray, known: Sequence[Hashable], similarity: float = SIMILARITY
+) -> np.ndarray:
+    """A number for each thumbnail, shared by near duplicates and by those with the same `known` key."""
+    numbers: dict[Hashable, int] = {}
+    group = np.array([numbers.setdefault(key, len(numbers)) for key in known], np.int32)
+    for index, others, orientations in _proposals(thumbnails):
+        failures = 0
+        while failures < MAX_FAILURES and (apart := np.flatnonzero(group[others] != group[index])).size:
+            other, orientation = others[apart[0]], orientations[apart[0]]
+            others, orientations = others[apart[1:]], orientations[apart[1:]]
+            if agreement(thumbnails[other], _orient(thumbnails[index], orientation)) >= similarity:
+                group[group == group[index]] = group[other]
+            else:
+                failures += 1
+    return group
+
+
+def agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of two thumbnails' detail, as they are or after alignment, whichever is higher."""
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    wanted, detail = _detail(first), _detail(second)
+    views = [detail]
+    with suppress(cv2.error):  # raised when the two have too little in common to be aligned
+        _, warp = cv2.findTransformECC(
+            first, second, np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, _ALIGNED, None, 3
+        )
+        views.append(
+            cv2.warpAffine(detail, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        )
+    return max(float(np.vdot(wanted, view) / (cv2.norm(wanted) * cv2.norm(view) + 1e-6)) for view in views)
+
+
+def _proposals(thumbnails: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """For each image, the earlier ones of like layout, best first, and how to orient it to match each.
+
+    Every image is indexed in a standard orientation, brightest towards one corner, and is searched for only
+    in the orientations that a copy of it might have been indexed in: about two of the eight.
+    """
+    index = np.empty((len(thumbnails), FREQUENCIES**2), np.float32)
+    standard = np.empty(len(thumbnails), np.intp)
+    for start in range(0, len(thumbnails), _BLOCK):
+        block = thumbnails[start : start + _BLOCK].astype(np.float32)
+        end = start + len(block)
+        layouts, lean = _layouts(block)
+        standard[start:end] = lean.argmax(1)
+        index[start:end] = layouts[np.arange(len(block)), standard[start:end]]
+        rows, tried = np.nonzero(lean >= lean.max(1, keepdims=True) - ORIENTATION_MARGIN)
+        scores = layouts[rows, tried] @ index[:end].T
+        probes, others = np.divmod(np.flatnonzero(scores >= LAYOUT_SIMILARITY), end)
+        earlier = others < start + rows[probes]
+        probes, others = probes[earlier], others[earlier]
+        order = np.lexsort((-scores[probes, others], rows[probes]))
+        probes, others = probes[order], others[order]
+        found, firsts = np.unique(rows[probes], return_index=True)
+        orientations = _RELATIVE[tried[probes], standard[others]]
+        yield from zip(
+            start + found, np.split(others, firsts[1:]), np.split(orientations, firsts[1:]), strict=False
+        )
+
+
+def _layouts(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit layouts (n, 8, terms) in each orientation, and (n, 8) how far each leans to the standard one."""
+    block = block - block.mean((1, 2), keepdims=True)
+    terms = np.stack([_COSINES @ _orient(block, orientation) @ _COSINES.T for orientation in range(8)], 1)
+    contrast = np.linalg.norm(terms, axis=(2, 3)) + 1
+    lean = (terms[..., 1, 0] * np.cos(np.pi / 8) + terms[..., 0, 1] * np.sin(np.pi / 8)) / contrast
+    layouts = (terms * _WHITENING).reshape(len(block), 8, -1)
+    layouts = np.sign(layouts) * np.abs(layouts) ** 0.7  # so that one strong horizon cannot decide a match
+    return layouts / (np.linalg.norm(layouts, axis=2, keepdims=True) + 1), lean
+
+
+def _detail(image: np.ndarray) -> np.ndarray:
+    """Edges and texture at even contrast, so that a flame that has moved does not outweigh its room."""
+    detail = image - cv2.GaussianBlur(image, (0, 0), 1.5)
+    return detail / (np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 3)) + 2)
+
+
+def _orient(images: np.ndarray, orientation: int) -> np.ndarray:
+    """One of the eight turns and mirrorings of the last two axes."""
+    images = images.swapaxes(-1, -2) if orientation & 4 else images
+    return np.ascontiguousarray(images[..., :: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1])
+
+
+def _relative_orientations() -> np.ndarray:
+    """[a, b]: the orientation that takes one image to another, if the first under a is the second under b."""
+    corners = np.arange(4).reshape(2, 2)
+    oriented = [_orient(corners, orientation).tolist() for orientation in range(8)]
+    table = np.empty((8, 8), np.intp)
+    for relative, b in np.ndindex(8, 8):
+        table[oriented.index(_orient(_orient(corners, relative), b).tolist()), b] = relative
+    return table
+
+
+_RELATIVE = _relative_orientations()

@@ -1,0 +1,114 @@
+"""Writing datasets for other tools."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from curation import dataset, sources
+from curation.archive import as_folder
+from curation.dataset import CLASSES, SPLITS, Record
+from curation.errors import UserError
+from curation.formats import coco, voc, yolo
+from curation.groups import file_of
+from curation.listing import fold
+from curation.output import new_folder
+from curation.settings import SourceSettings
+
+Format = Literal["coco", "yolo", "voc"]
+_WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
+MAX_STEM_BYTES = 200
+
+
+def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> sources.Source:
+    """Write every readable image of a source, under its own name, in another format."""
+    _require_outside(out, path)
+    with as_folder(path) as folder, new_folder(out) as draft:
+        (store := draft / "store").mkdir()
+        source = sources.read(folder, settings, path.name, store)
+        source.require_class_names()
+        smoke = any(record.shows("smoke") is not None for record in source.records)
+        classes = CLASSES if smoke else CLASSES[:1]
+        _write(draft, source.records, [_stem(record) for record in source.records], to, classes)
+        if to == "yolo":
+            yolo.write_index(draft, {"train": yolo.IMAGES}, classes)
+        shutil.rmtree(store)
+    return source
+
+
+def export(
+    curated: Path, out: Path, to: Format, classes: Sequence[str] | None = None
+) -> tuple[list[Record], int]:
+    """Write a folder for each split; return the records written and the number left out.
+
+    Other tools take an image without boxes for background, so only images whose `classes` are all boxed are
+    written. By default those are fire, and smoke too if that costs no image.
+    """
+    _require_outside(out, curated)
+    records = dataset.load(curated)
+    if classes is None:
+        both = all("smoke" in record.labelled for record in records if "fire" in record.labelled)
+        classes = CLASSES if both else CLASSES[:1]
+    if unknown := set(classes) - set(CLASSES):
+        raise UserError(f"Cannot export the class {min(unknown)!r}: the classes are {' and '.join(CLASSES)}")
+    wanted = tuple(name for name in CLASSES if name in classes)
+    kept = [
+        replace(
+            record,
+            boxes=tuple(box for box in record.boxes if box.label in wanted),
+            labelled=wanted,
+            present=(),
+        )
+        for record in records
+        if set(wanted) <= set(record.labelled)
+    ]
+    if not kept:
+        raise UserError(f"No image of {curated} is labelled for {' and '.join(wanted)}")
+    if any(record.split is None for record in kept):
+        raise UserError(f"{curated} is not split: use `stokehold convert`")
+    parts: dict[str, list[Record]] = {split: [] for split in SPLITS}
+    for record in kept:
+        # A test source is a benchmark of its own, and is never pooled with the test split.
+        parts.setdefault(f"test-{record.source}" if record.role == "test" else str(record.split), []).append(
+            record
+        )
+    with new_folder(out) as draft:
+        for name, part in parts.items():
+            _write(draft / name, part, [record.id for record in part], to, wanted)
+        if to == "yolo":
+            yolo.write_index(draft, {name: f"{name}/{yolo.IMAGES}" for name in parts}, wanted)
+    return kept, len(records) - len(kept)
+
+
+def _write(
+    folder: Path, records: Sequence[Record], stems: Sequence[str], to: Format, classes: Sequence[str]
+) -> None:
+    images = folder / _WRITERS[to].IMAGES
+    images.mkdir(parents=True)
+    placed = []
+    uses: dict[str, int] = {}
+    for record, stem in zip(records, stems, strict=True):
+        name = stem
+        while fold(name) in uses:
+            uses[fold(stem)] += 1
+            name = f"{stem}-{uses[fold(stem)]}"
+        uses[fold(name)] = 1
+        placed.append(
+            replace(record, path=shutil.copyfile(record.path, images / f"{name}{record.path.suffix}"))
+        )
+    _WRITERS[to].write(folder, placed, classes)
+
+
+def _stem(record: Record) -> str:
+    """The image's own name, less what XML or a file system cannot hold, and clear of YOLO's class files."""
+    stem = PurePosixPath(file_of(record)).stem
+    stem += f"-{record.attributes['frame']:06}" if "frame" in record.attributes else ""
+    stem = "".join(letter if letter.isprintable() and letter != "\\" else "_" for letter in stem)
+    stem = stem.encode()[:MAX_STEM_BYTES].decode(errors="ignore").strip()
+    return f"{stem}-image" if not stem or yolo.CLASS_FILES.fullmatch(f"{stem}.txt") else stem
+
+
+def _require_outside(out: Path, source: Path) -> None:
+    if out.resolve().is_relative_to(source.resolve()):
+        raise UserError(f"{out} is inside {source}, which is never changed: name a folder outside it")
