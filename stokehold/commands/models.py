@@ -1,0 +1,217 @@
+"""The detectors: listing, training, scoring and running them."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from curation.errors import UserError
+
+if TYPE_CHECKING:
+    from stokehold.workspace import Workspace
+    from training.settings import ModelSettings
+
+app = typer.Typer()
+stages = typer.Typer()
+
+CHECKPOINTS = ".stokehold/checkpoints"
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A key of `models` in params.yaml.")]
+Experiment = Literal[
+    "yolo-ablation",
+    "yolo-activation",
+    "yolo-backbone",
+    "yolo-attention",
+    "ssd-ablation",
+    "ssd-kfold",
+    "cnn-svm-shuffles",
+]
+
+
+@app.command()
+def models(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Count the parameters and GFLOPs of the papers' models: one class, BatchNorm fused."""
+    from training.networks.cost import PAPER_MODELS, cost
+
+    costs = {name: cost(settings) for name, settings in PAPER_MODELS.items()}
+    if as_json:
+        print(json.dumps(costs, indent=1))
+        return
+    print(f"{'model':22}{'input':>8}{'parameters':>13}{'GFLOPs':>8}")
+    for name, counted in costs.items():
+        print(
+            f"{name:22}{PAPER_MODELS[name].size:>5} px{counted['parameters']:>13,}{counted['gflops']:>8.1f}"
+        )
+
+
+@app.command()
+def detect(
+    path: Annotated[Path, typer.Argument(metavar="INPUT", help="An image, or a folder of images.")],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="A model file, or the name of one of the workspace's models."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="T", help="Lowest score reported, 0 to 1. Default: the model's own."),
+    ] = None,
+    json_file: Annotated[
+        Path | None, typer.Option("--json", metavar="FILE", help="Write JSON there; - is standard output.")
+    ] = None,
+) -> None:
+    """Find fire in images."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UserError(f"--threshold is {threshold}, but must be between 0 and 1")
+    from training.detect import detect as run
+    from training.detect import image_files
+    from training.model import Model
+
+    files, model_file = image_files(path), find_model(model)
+    if json_file and json_file.exists() and any(map(json_file.samefile, [model_file, *files])):
+        raise UserError(f"--json would overwrite the input {json_file}")
+    findings = run(Model.load(model_file), files, threshold)
+    for reason in findings.unreadable:
+        print(f"Set aside. {reason}", file=sys.stderr)
+    if json_file == Path("-"):
+        print(json.dumps(findings.files))
+        return
+    if json_file:
+        json_file.parent.mkdir(parents=True, exist_ok=True)
+        json_file.write_text(json.dumps(findings.files), encoding="utf-8")
+    for entry in findings.files:
+        found = [
+            f"{one['label']} {one['score']:.2f} at {' '.join(f'{side:.0f}' for side in one['box'])}"
+            for one in entry["detections"]
+        ]
+        print(f"{typer.format_filename(entry['file'])}: {'; '.join(found) or 'nothing found'}")
+
+
+@app.command()
+def experiment(
+    name: Annotated[Experiment, typer.Argument(help="Which of the papers' experiments.")],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The entry of `models` to vary. Default: the first of its kind."),
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Steps for each run, in place of the model's.")
+    ] = None,
+    real_only: Annotated[bool, typer.Option("--real-only", help="Leave the synthetic images out.")] = False,
+    others_per_fire: Annotated[
+        float, typer.Option(min=0.01, help="For cnn-svm-shuffles: no-fire images for each fire image.")
+    ] = 4.0,
+) -> None:
+    """Repeat one of the papers' experiments on the workspace's curated dataset."""
+    from curation import dataset
+    from stokehold import installation
+    from stokehold.fingerprint import Code
+    from stokehold.workspace import Workspace
+    from training.variants import EXPERIMENTS
+
+    workspace, kind = Workspace.find(), EXPERIMENTS[name]
+    fitting = [key for key, settings in workspace.settings.models.items() if settings.kind == kind]
+    if not fitting or (model and model not in fitting):
+        raise UserError(
+            f"{name} needs a model of kind {kind}; params.yaml has {', '.join(fitting) or 'none'}"
+        )
+    curated = workspace.root / "data/curated"
+    if not curated.exists():
+        raise UserError("There is no curated dataset yet: run `dvc repro curate`")
+    from training import experiments, stages
+
+    settings = workspace.settings.models[model or fitting[0]]
+    bench = experiments.Bench(
+        [record for record in dataset.load(curated) if not (real_only and record.synthetic)],
+        settings.model_copy(update={"steps": steps, "epochs": None} if steps else {}),
+        workspace.settings.augment,
+        workspace.settings.evaluate,
+        workspace.root / ".stokehold/experiments",
+        Code(installation.FOLDER, installation.PACKAGES).fingerprint("training.experiments"),
+    )
+    if name == "ssd-kfold":
+        rows = experiments.cross_validate(bench)
+    elif name == "cnn-svm-shuffles":
+        rows = experiments.shuffle(bench, others_per_fire)
+    else:
+        rows = experiments.compare(bench, name)
+    report = workspace.root / f"reports/experiments/{name}.json"
+    stages.write_json(report, {"settings": bench.settings.model_dump(), "rows": rows})
+    report.with_suffix(".md").write_text(experiments.table(rows), encoding="utf-8")
+    print(experiments.table(rows))
+    print(f"Written to {report} and {report.with_suffix('.md').name}", file=sys.stderr)
+
+
+@stages.command()
+def train(name: Name) -> None:
+    """Train one model, carrying on from its checkpoint if it was killed."""
+    workspace, settings = _workspace_with(name)
+    from training.stages import train_stage
+
+    root = workspace.root
+    train_stage(
+        root / "data/curated",
+        root / "data/augmented",
+        settings,
+        workspace.settings.augment,
+        root / f"models/{name}.safetensors",
+        root / f"reports/training/{name}",
+        root / f"{CHECKPOINTS}/{name}.pt",
+    )
+
+
+@stages.command()
+def predict(name: Name) -> None:
+    """Run one model on the validation and test splits."""
+    root = _workspace_with(name)[0].root
+    from training.stages import predict_stage
+
+    predict_stage(
+        root / "data/curated", root / f"models/{name}.safetensors", root / f"predictions/{name}.json"
+    )
+
+
+@stages.command()
+def evaluate(name: Name) -> None:
+    """Score one model's predictions on each test source."""
+    workspace, _ = _workspace_with(name)
+    from training.stages import evaluate_stage
+
+    root = workspace.root
+    evaluate_stage(
+        root / "data/curated",
+        root / f"models/{name}.safetensors",
+        root / f"predictions/{name}.json",
+        workspace.settings.evaluate,
+        root / f"reports/scores/{name}.json",
+        root / f"reports/evaluation/{name}",
+    )
+
+
+def find_model(model: str | None) -> Path:
+    """The file that --model means. Without the option it is the workspace's yolo, named on standard error."""
+    if model and Path(model).is_file():
+        return Path(model)
+    from stokehold.workspace import Workspace
+
+    try:
+        path = Workspace.find().root / f"models/{model or 'yolo'}.safetensors"
+    except UserError:
+        path = None
+    if path and path.is_file():
+        print(f"Using the model {path}", file=sys.stderr)
+        return path
+    if model:
+        raise UserError(
+            f"There is no model file {model}, nor a trained model of that name in a workspace here"
+        )
+    raise UserError("There is no model to use: give --model FILE, or train one here with `dvc repro`")
+
+
+def _workspace_with(name: str) -> tuple["Workspace", "ModelSettings"]:
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    if name not in workspace.settings.models:
+        raise UserError(f"params.yaml has no model {name}; it has {', '.join(workspace.settings.models)}")
+    return workspace, workspace.settings.models[name]

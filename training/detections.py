@@ -1,0 +1,61 @@
+"""What a model found in one image, and the file that holds that for a dataset."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from curation.errors import UserError
+
+FIRE = 0
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Highest score first. A classifier gives one box, the whole image."""
+
+    boxes: np.ndarray  # (n, 4) xyxy in the image's own pixels
+    scores: np.ndarray  # (n,)
+    labels: np.ndarray  # (n,) class numbers
+
+    def where(self, kept: np.ndarray) -> "Detections":
+        return Detections(self.boxes[kept], self.scores[kept], self.labels[kept])
+
+    def above(self, thresholds: Mapping[str, float]) -> "Detections":
+        """Those that reach their class's threshold; `thresholds` is in the order of the classes."""
+        return self.where(self.scores >= np.array(list(thresholds.values()))[self.labels])
+
+    def rows(self) -> list[tuple[list[float], float, int]]:
+        return list(zip(self.boxes.tolist(), self.scores.tolist(), self.labels.tolist(), strict=True))
+
+    @property
+    def fire_score(self) -> float:
+        """How sure the model is that the image shows any fire."""
+        return float(self.scores[self.labels == FIRE].max(initial=0))
+
+
+Predictions = Mapping[str, Detections]
+
+
+def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, Any]) -> None:
+    images = {
+        key: [[*box, score, label] for box, score, label in found.rows()]
+        for key, found in predictions.items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    document = {"model": model, "columns": ["x1", "y1", "x2", "y2", "score", "class"], "images": images}
+    path.write_text(json.dumps(document), encoding="utf-8")
+
+
+def load_predictions(path: Path) -> tuple[Predictions, dict[str, Any]]:
+    """The detections by record id, and the description of the model that made them."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read the predictions {path}: {error}") from None
+    tables = {key: np.reshape(rows, (-1, 6)) for key, rows in document["images"].items()}
+    predictions = {key: Detections(t[:, :4], t[:, 4], t[:, 5].astype(int)) for key, t in tables.items()}
+    return predictions, document["model"]

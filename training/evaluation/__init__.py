@@ -1,0 +1,1 @@
+"""Scores predictions against labels, one test source at a time."""

@@ -1,0 +1,55 @@
+"""The library backbones that the YOLO paper tries in place of its own, cut off before their classifiers."""
+
+from torch import Tensor, nn
+
+from training.networks.pretrained import PUBLISHED
+
+# The last block at strides 8, 16 and 32, and its width.
+_TAPS = {
+    "mobilenet": {2: 40, 4: 112, 5: 160},
+    "mobilenet-small": {1: 24, 3: 48, 4: 96},
+    "ghostnet": {4: 40, 6: 112, 8: 160},
+    "shufflenet": {0: 116, 1: 232, 2: 464},
+}
+
+
+class LightBackbone(nn.Module):
+    """Gives the maps at strides 8, 16 and 32."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.taps = _TAPS[name]
+        self.widths = tuple(self.taps.values())
+        if name == "shufflenet":
+            from torchvision.models import shufflenet_v2_x1_0
+
+            whole = shufflenet_v2_x1_0()
+            stem, blocks = (
+                (whole.conv1, nn.Identity(), whole.maxpool),
+                [whole.stage2, whole.stage3, whole.stage4],
+            )
+        else:
+            import timm
+
+            whole = timm.create_model(PUBLISHED[name])
+            stem = (
+                whole.get_submodule("conv_stem"),
+                whole.get_submodule("bn1"),
+                getattr(whole, "act1", nn.Identity()),
+            )
+            blocks = list(whole.get_submodule("blocks").children())[: max(self.taps) + 1]
+        # Named as in timm, so that its weights load as they are.
+        self.conv_stem, self.bn1, self.act1 = stem
+        self.blocks = nn.ModuleList(blocks)
+
+    def adopt(self, weights: dict[str, Tensor]) -> None:
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        x = self.act1(self.bn1(self.conv_stem(x)))
+        maps = []
+        for index, block in enumerate(self.blocks):
+            x = block(x)
+            if index in self.taps:
+                maps.append(x)
+        return maps

@@ -1,0 +1,117 @@
+"""Training images, decoded ahead of time and held as one array on the training device."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+
+from curation.dataset import Record
+from curation.images import read_image
+from curation.settings import AugmentSettings
+from training.inputs import resize
+from training.settings import ModelSettings
+from training.truth import fully_boxed, true_boxes
+
+# Images that one thread augments from one seed, so that the result does not depend on the number of threads.
+_CHUNK = 64
+
+
+@dataclass(frozen=True)
+class Pool:
+    """N images of any shapes. Only `pixels` is on the device."""
+
+    pixels: torch.Tensor  # every image's RGBA pixels, one int32 each, end to end
+    starts: np.ndarray  # (N,) where each image begins in `pixels`
+    sizes: np.ndarray  # (N, 2) width, height
+    boxes: np.ndarray  # (N, K, 4) xyxy
+    labels: np.ndarray  # (N, K) class numbers, -1 for an empty slot
+    known: np.ndarray  # (N, classes) whether the class's boxes are complete
+    fire: np.ndarray  # (N,)
+
+
+def fill(
+    records: Sequence[Record], settings: ModelSettings, augment: AugmentSettings | None, seed: int
+) -> Pool:
+    """Decode, resize and augment the records into a pool on the CPU."""
+
+    def prepare(start: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        transform = pipeline(augment, seed + start) if augment else None
+        samples = []
+        for record in records[start : start + _CHUNK]:
+            image = resize(read_image(record.path), settings)
+            boxes, labels = true_boxes(record, settings.classes)
+            boxes *= np.tile([image.shape[1] / record.width, image.shape[0] / record.height], 2)
+            if transform:
+                image, boxes, labels = transform(image, boxes, labels)
+            samples.append((cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), boxes, labels))
+        return samples
+
+    if augment:
+        from curation.augment import pipeline
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        samples = [one for chunk in threads.map(prepare, range(0, len(records), _CHUNK)) for one in chunk]
+    slots = max(1, *(len(labels) for _, _, labels in samples))
+    all_boxes = np.zeros((len(samples), slots, 4), np.float32)
+    all_labels = np.full((len(samples), slots), -1)
+    for row, (_, boxes, labels) in enumerate(samples):
+        all_boxes[row, : len(labels)], all_labels[row, : len(labels)] = boxes, labels
+    sizes = np.array([image.shape[1::-1] for image, _, _ in samples])
+    areas = sizes.prod(1)
+    return Pool(
+        torch.from_numpy(np.concatenate([image.reshape(-1) for image, _, _ in samples]).view(np.int32)),
+        areas.cumsum() - areas,
+        sizes,
+        all_boxes,
+        all_labels,
+        np.array([[fully_boxed(record, label) for label in settings.classes] for record in records]),
+        np.array([bool(record.shows("fire")) for record in records]),
+    )
+
+
+class Pools:
+    """The pool for each step of a run, which is a function of the step alone, so that a run can resume.
+
+    A run is cut into rounds. Each has one part of the images that fits `cache_gb` (usually all of them),
+    augmented anew. The next round's pool is made in the background.
+    """
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        settings: ModelSettings,
+        augment: AugmentSettings | None,
+        steps: int,
+        device: torch.device,
+    ) -> None:
+        self._records, self._settings, self._augment = records, settings, augment
+        self._steps, self._device = steps, device
+        room = max(1, int(settings.cache_gb * 1e9 / (4 * settings.size**2)))
+        self._parts = math.ceil(len(records) / room)
+        epochs = math.ceil(steps * settings.batch / len(records))
+        passes = min(settings.redraws, epochs) if augment or self._parts > 1 else 1
+        self._rounds = min(self._parts * passes, steps)
+        self._thread = ThreadPoolExecutor(1)
+        self._coming: dict[int, Future[Pool]] = {}
+        self._held: dict[int, Pool] = {}
+
+    def at(self, step: int) -> Pool:
+        number = step * self._rounds // self._steps
+        if number not in self._held:
+            self._held.clear()
+            pool = self._coming.pop(number).result() if number in self._coming else self._fill(number)
+            self._held[number] = replace(pool, pixels=pool.pixels.to(self._device))
+            if number + 1 < self._rounds:
+                self._coming[number + 1] = self._thread.submit(self._fill, number + 1)
+        return self._held[number]
+
+    def _fill(self, number: int) -> Pool:
+        lap, part = divmod(number, self._parts)
+        random = np.random.default_rng([self._settings.seed, lap])
+        chosen = random.permutation(len(self._records))[part :: self._parts]
+        seed = int(random.integers(2**30)) + part * len(self._records)
+        return fill([self._records[index] for index in chosen], self._settings, self._augment, seed)

@@ -1,0 +1,42 @@
+"""Records a training step once as a CUDA graph, and replays it.
+
+These networks are so small that launching their kernels from Python takes longer than running them.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from training.batches import Batch
+
+# cuDNN loads its kernels, and the optimizers make their state, in the first real steps.
+_STEPS_BEFORE_RECORDING = 2
+
+
+class Replay:
+    """Wraps a step. It is recorded again if the batch's shapes change."""
+
+    def __init__(self, step: Callable[[Batch], Tensor]) -> None:
+        self._step = step
+        self._stream = torch.cuda.Stream()
+        self._calls = 0
+        self._recording: tuple[torch.cuda.CUDAGraph, Batch, Tensor] | None = None
+
+    def __call__(self, batch: Batch) -> Tensor:
+        self._calls += 1
+        if self._calls <= _STEPS_BEFORE_RECORDING:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                result = self._step(batch)
+            torch.cuda.synchronize()
+            return result
+        if self._recording is None or self._recording[1].boxes.shape != batch.boxes.shape:
+            graph, inputs = torch.cuda.CUDAGraph(), Batch(*(tensor.clone() for tensor in batch))
+            with torch.cuda.graph(graph, stream=self._stream):
+                self._recording = graph, inputs, self._step(inputs)
+        graph, inputs, result = self._recording
+        for recorded, tensor in zip(inputs, batch, strict=True):
+            recorded.copy_(tensor)
+        graph.replay()
+        return result.clone()

@@ -1,0 +1,118 @@
+"""The pipeline's train, predict and evaluate stages: files in, files out."""
+
+import json
+import statistics
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from curation import dataset
+from curation.dataset import Record
+from curation.errors import UserError
+from curation.images import read_image
+from curation.settings import AugmentSettings
+from training.curves import live_curves
+from training.detections import load_predictions, save_predictions
+from training.device import describe, rank_and_world, torchrun_group
+from training.evaluation.pictures import illustrate
+from training.evaluation.scores import score
+from training.model import Model
+from training.networks.cost import cost
+from training.settings import EvaluateSettings, ModelSettings
+from training.trainer import train
+
+_TIMED_IMAGES = 10
+
+
+def in_split(records: Sequence[Record], *splits: str) -> list[Record]:
+    return [record for record in records if record.split in splits]
+
+
+def train_stage(
+    curated: Path,
+    augmented: Path,
+    settings: ModelSettings,
+    augment: AugmentSettings,
+    model_file: Path,
+    reports: Path,
+    checkpoint: Path,
+) -> None:
+    records = dataset.load(curated)
+    copies = [] if augment.while_training else dataset.load(augmented)
+    with torchrun_group():
+        first = rank_and_world()[0] == 0
+        with live_curves(reports, enabled=first) as log:
+            model, summary = train(
+                [*in_split(records, "train"), *copies],
+                in_split(records, "val"),
+                settings,
+                augment if augment.while_training else None,
+                checkpoint=checkpoint,
+                report=log,
+            )
+    if first:
+        model.save(model_file)
+        write_json(reports / "summary.json", summary)
+
+
+def predict_stage(curated: Path, model_file: Path, predictions_file: Path) -> None:
+    model, records = Model.load(model_file), in_split(dataset.load(curated), "val", "test")
+    predictions = model.predictor.predict(records, progress=True)
+    description = model.description
+    facts = {
+        "kind": description.settings.kind,
+        "classes": description.settings.classes,
+        "size": description.settings.size,
+        **cost(description.settings),
+        "file_mb": round(model_file.stat().st_size / 1e6, 2),
+        "fps": frames_per_second(model, records[0]),
+        "device": describe(model.predictor.device),
+        "thresholds": description.thresholds,
+        "dataset": description.dataset,
+    }
+    save_predictions(predictions_file, predictions, facts)
+
+
+def evaluate_stage(
+    curated: Path,
+    model_file: Path,
+    predictions_file: Path,
+    settings: EvaluateSettings,
+    scores_file: Path,
+    folder: Path,
+) -> None:
+    records = in_split(dataset.load(curated), "test")
+    if not records:
+        raise UserError("The test split has no images: add or generate some")
+    model, (predictions, facts) = Model.load(model_file), load_predictions(predictions_file)
+    if facts["dataset"] != model.description.dataset or any(
+        record.id not in predictions for record in records
+    ):
+        raise UserError(f"{predictions_file} is not of this model and dataset: run the predict stage again")
+    sources = score(records, predictions, facts["thresholds"], facts["kind"] != "cnn-svm", settings)
+    for name, details in sources.items():
+        own = [record for record in records if record.source == name]
+        details |= illustrate(own, predictions, model, settings, folder)
+    write_json(
+        folder / "details.json",
+        {"model": facts, "false_alarm_rate": settings.false_alarm_rate, "sources": sources},
+    )
+    write_json(scores_file, {name: details["scores"] for name, details in sources.items()})
+
+
+def frames_per_second(model: Model, record: Record) -> float:
+    """One decoded image at a time, as from a camera, with resizing and suppression included."""
+    image, seconds = read_image(record.path), []
+    for _ in range(_TIMED_IMAGES):
+        started = time.perf_counter()
+        model.predictor(image)
+        seconds.append(time.perf_counter() - started)
+    return round(1 / statistics.median(seconds), 1)
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(json.dumps(value, indent=1, allow_nan=False), encoding="utf-8")
+    partial.replace(path)
