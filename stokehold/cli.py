@@ -40,13 +40,28 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     stages = typer.Typer(help="Run one stage of the pipeline, as `dvc repro` does.", no_args_is_help=True)
-    for found in iter_modules(commands.__path__, f"{commands.__name__}."):
-        module = import_module(found.name)
-        for name, parent in (("app", app), ("stages", stages)):
-            if hasattr(module, name):
-                parent.add_typer(getattr(module, name))
+    for name, parent in (("app", app), ("stages", stages)):
+        for family in _families(name):
+            parent.add_typer(family)
     app.add_typer(stages, name="stage")
     return app
+
+
+def stage_functions() -> dict[str, str]:
+    """The dotted name of each stage's function."""
+    return {
+        command.name or function.__name__.replace("_", "-"): f"{function.__module__}.{function.__name__}"
+        for family in _families("stages")
+        for command in family.registered_commands
+        if (function := command.callback)
+    }
+
+
+def _families(name: str) -> list[typer.Typer]:
+    modules = [
+        import_module(found.name) for found in iter_modules(commands.__path__, f"{commands.__name__}.")
+    ]
+    return [getattr(module, name) for module in modules if hasattr(module, name)]
 
 
 def main() -> None:

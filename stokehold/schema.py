@@ -1,4 +1,4 @@
-"""The settings' JSON schema in words, for the comments of params.yaml and for what is said of a wrong value."""
+"""The settings' JSON schema in words, for the comments of params.yaml and the refusal of a wrong value."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,12 @@ from pydantic_core import ErrorDetails
 Node = Mapping[str, Any]
 
 _NOUNS = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}
-_BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to", "exclusiveMaximum": "below"}
+_BOUNDS = {
+    "minimum": "{} or more",
+    "exclusiveMinimum": "above {}",
+    "maximum": "up to {}",
+    "exclusiveMaximum": "below {}",
+}
 _NAME_RULE = "a name may hold only letters, digits, - and _, and starts with a letter or digit"
 
 
@@ -42,22 +47,27 @@ class Schema:
                 return self.resolved(found)
         return {}
 
-    def allowed(self, node: Node) -> str:
-        """For example "a whole number from 2 up to 20, or null"."""
+    def allowed(self, node: Node, nouns: bool = True) -> str:
+        """For example "a whole number from 2 to 20, or null"; without nouns, "2 to 20, or null"."""
         node = self.resolved(node)
         if "anyOf" in node:
-            return ", or ".join(map(self.allowed, node["anyOf"]))
+            return ", or ".join(
+                self.allowed(option, nouns) or self.allowed(option) for option in node["anyOf"]
+            )
         if "enum" in node or "const" in node:
             return " | ".join(map(str, node.get("enum", [node.get("const")])))
         kind = node.get("type", "object")
         if kind == "array":
-            items = dict.fromkeys(map(self.allowed, node.get("prefixItems") or [node.get("items", {})]))
-            count = f" {node['maxItems']}" if node.get("maxItems", -1) == node.get("minItems") else ""
-            return f"a list of{count}: {'; '.join(items)}"
+            items = node.get("prefixItems") or [node.get("items", {})]
+            each = "; ".join(dict.fromkeys(self.allowed(item, nouns) for item in items))
+            count = f" of {node['maxItems']}" if "prefixItems" in node else ""
+            return f"a list{count}, each {each}" if each else f"a list{count}"
         if kind == "object":
             return "indented `key: value` lines"
-        bounds = (f"{word} {node[bound]:.10g}" for bound, word in _BOUNDS.items() if bound in node)
-        return " ".join([_NOUNS.get(kind, kind), *bounds])
+        bounds = [words.format(f"{node[bound]:.10g}") for bound, words in _BOUNDS.items() if bound in node]
+        if "minimum" in node and "maximum" in node:
+            bounds = [f"{node['minimum']:.10g} to {node['maximum']:.10g}"]
+        return ", ".join([_NOUNS.get(kind, kind), *bounds] if nouns else bounds)
 
     def explain(self, error: ErrorDetails) -> str:
         """One of pydantic's errors as the setting's full name, what is wrong and what is allowed."""

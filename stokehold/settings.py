@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError, field_validator
 from ruamel.yaml import YAML, YAMLError
 
 import curation.settings
@@ -17,6 +17,7 @@ from generators.settings import ComposeSettings, PlanSettings, RenderSettings, S
 from stokehold.schema import Schema
 from training.settings import EvaluateSettings, ModelSettings
 
+PARAMS = "params.yaml"
 MAX_BYTES = 1 << 20
 
 # A name becomes a folder, part of a DVC stage's name and a word of a shell command.
@@ -40,6 +41,13 @@ class Settings(Section):
     )
     evaluate: EvaluateSettings = Field(EvaluateSettings(), description="How the detectors are scored.")
 
+    @field_validator("sources", "models")
+    @classmethod
+    def _names_differ(cls, entries: dict[str, Any]) -> dict[str, Any]:
+        if len({name.lower() for name in entries}) < len(entries):
+            raise ValueError("two names differ only in letter case, which many disks cannot tell apart")
+        return entries
+
 
 def preset(name: str) -> Settings:
     """The defaults, which are `quick`, with each package's overrides for the preset."""
@@ -52,26 +60,32 @@ def preset(name: str) -> Settings:
 
 
 def read(path: Path) -> Settings:
-    """Read params.yaml as DVC does (YAML 1.2), so that both see the same values."""
     if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path.name} is larger than {MAX_BYTES >> 20} MB, which no settings need")
+        raise UserError(f"{PARAMS} is larger than {MAX_BYTES >> 20} MB, which no settings need")
     try:
-        values = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
+        return parse(path.read_text(encoding="utf-8-sig"))
     except UnicodeError:
-        raise UserError(f"{path.name} is not UTF-8 text: save it again as UTF-8") from None
+        raise UserError(f"{PARAMS} is not UTF-8 text: save it again as UTF-8") from None
+
+
+def parse(text: str) -> Settings:
+    """Read settings as DVC does, by YAML 1.2, so that both see the same values."""
+    try:
+        values = YAML(typ="safe").load(text)
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
-        raise UserError(f"{path.name}{where}: not valid YAML: {getattr(error, 'problem', error)}") from None
+        raise UserError(f"{PARAMS}{where}: not valid YAML: {getattr(error, 'problem', error)}") from None
     if not isinstance(values, dict):
-        raise UserError(
-            f"{path.name} holds no settings: it needs the sections {', '.join(Settings.model_fields)}"
-        )
+        raise UserError(f"{PARAMS} holds no settings: `stokehold params` prints the defaults")
+    # DVC cannot loop over an empty value, so `sources:` needs its {}; any other section may be left bare.
+    if values.get("sources", {}) is None:
+        raise UserError(f"{PARAMS}: with no source, write `sources: {{}}`")
     try:
         return Settings.model_validate({key: {} if value is None else value for key, value in values.items()})
     except ValidationError as error:
         faults = map(Schema(Settings).explain, error.errors()[:3])
-        raise UserError(f"{path.name}: {'. '.join(faults)}") from None
+        raise UserError(f"{PARAMS}: {'. '.join(faults)}") from None
 
 
 def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from curation.errors import UserError
 from curation.settings import SourceSettings
-from stokehold.settings import Settings, read
+from stokehold.params import with_source
+from stokehold.settings import PARAMS, Settings, parse, read
 
-PARAMS = "params.yaml"
 PIPELINE = "dvc.yaml"
+DECISIONS = "review/decisions.jsonl"
 
 
 @dataclass(frozen=True)
@@ -33,21 +32,26 @@ class Workspace:
     def settings(self) -> Settings:
         return read(self.root / PARAMS)
 
+    def check(self) -> None:
+        """Refuse wrong settings, and a source whose data is not here."""
+        for name in self.settings.sources:
+            source = self.root / "data/sources" / name
+            if not source.exists():
+                tracked = source.with_suffix(".dvc").exists()
+                remedy = "run `dvc pull`" if tracked else f"`stokehold add` it, or take it out of {PARAMS}"
+                raise UserError(f"the source data/sources/{name} is missing: {remedy}")
+
     def record_source(self, name: str, source: SourceSettings) -> None:
         """Add or replace one entry of `sources` in params.yaml, keeping the user's comments."""
         path = self.root / PARAMS
-        yaml = YAML()
-        yaml.preserve_quotes, yaml.width = True, 1000
-        document = yaml.load(path.read_text(encoding="utf-8-sig"))
-        document["sources"] = document.get("sources") or {}
-        document["sources"][name] = source.model_dump(mode="json")
+        text = with_source(path.read_text(encoding="utf-8-sig"), name, source.model_dump(mode="json"))
+        settings = parse(text)
+        if settings != self.settings.model_copy(update={"sources": self.settings.sources | {name: source}}):
+            raise UserError(f"{PARAMS} is laid out so that {name} cannot be put in safely: add it by hand")
         partial = path.with_suffix(".partial")
-        try:
-            yaml.dump(document, partial)
-            vars(self)["settings"] = read(partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+        vars(self)["settings"] = settings
 
     def track(self, path: Path) -> None:
         """Put a file or folder under DVC's control."""

@@ -1,0 +1,172 @@
+# Stokehold's settings, from the `quick` preset. Change any, then run `dvc repro`: only the
+# stages that a change affects run again. A key that is left out takes its value in the `quick` preset.
+
+# What the synthetic dataset is made of.
+plan:
+  seed: 0                         # The same seed gives the same images. [0 or more]
+  count: 720                      # Synthetic images of rendered rooms. [1 to 10000000]
+  images_per_view: 12             # Fewer gives more rooms, at more rendering. [1 to 32]
+
+# Fires, as Blender particle systems.
+simulate:
+  variants: 1                     # Simulations of each kind of fire, for each split. [1 to 32]
+  particles: 9000                 # Live particles in a simulation. [500 to 200000]
+  frames: 24                      # Frames kept, at 12 to a puff. [12 to 240]
+
+# Engine rooms, traced once a view by Cycles.
+render:
+  size: 320                       # Image width in pixels; images are 4:3 or 16:9. [64 to 2048]
+  samples: 4                      # Cycles samples for each pixel of a plate. [1 to 1024]
+  areas: [main-engine, generators, separators, boiler, pumps, switchboard]
+                                  # Kinds of room, taken in turn.
+                                  # [a list, each main-engine | generators | separators | boiler | pumps | switchboard]
+
+# Fires put into rooms, and the camera.
+compose:
+  fire_share: 0.7                 # Share of images with flames. [0 to 1]
+  smoke_share: 0.35               # Share of fires with a plume of smoke. [0 to 1]
+  smoulder_share: 0.15            # Share of flameless images with a plume of smoke. [0 to 1]
+  haze_share: 0.25                # Share of images with haze filling the room. [0 to 1]
+  lighting:                       # How often each state of the lights is drawn.
+    blackout: 0.08
+    emergency: 0.12
+    full: 0.5
+    partial: 0.3
+  per_photograph: 4               # Images made from each background photograph. [0 to 32]
+  camera:                         # Faults of the simulated camera.
+    noise: 1.0                    # Sensor noise; 1 is ordinary CCTV. [0 to 5]
+    blur: 1.0                     # Softness; 1 is ordinary CCTV. [0 to 5]
+    lowest_quality: 35            # JPEG quality is drawn from this to 95. [5 to 95]
+    monochrome: 0.15              # Share of dark images taken in night monochrome. [0 to 1]
+    time_stamps: 0.5              # Share of images with on-screen text. [0 to 1]
+
+# Real data, as `stokehold add` records it.
+sources: {}
+
+# Synthetic and real images merged and split.
+curate:
+  duplicate_similarity: 0.5       # Correlation of aligned detail from which two images are near duplicates. [0.3 to 1]
+  folds: null                     # K-fold: cut the real training and validation groups into this many.
+                                  # [2 to 20, or null]
+  fold: 0                         # The fold that validates, counted from 0. [0 or more]
+  balance:                        # The make-up of the training split.
+    fire_share: null              # Share of images with fire; null leaves it as it is. [above 0, below 1, or null]
+    synthetic_share: null         # Share of synthetic images; null leaves it as it is. [above 0, below 1, or null]
+    flame_sizes: false            # Equal numbers of images with small, medium and large flames.
+    method: repeat                # Repeat images of the scarce kinds, or drop images of the plentiful ones.
+                                  # [repeat | drop]
+    max_repeats: 10               # Most times that one image is used. [1 to 100]
+
+# Variations of the training images.
+augment:
+  copies: 0                       # Augmented copies stored of each image; 0 augments while training instead. [0 to 20]
+  seed: 0                         # Seed of the stored copies. [0 or more]
+  horizontal_flip: 0.5            # Chance of a left-right flip. [0 to 1]
+  vertical_flip: 0.0              # Chance of a top-bottom flip. [0 to 1]
+  quarter_turn: 0.0               # Chance of a turn by 0, 90, 180 or 270 degrees. [0 to 1]
+  rotation: 0.1                   # Chance of a small rotation. [0 to 1]
+  rotation_degrees: 10.0          # Largest small rotation, either way. [0 to 45]
+  brightness: 0.3                 # Chance of a change of brightness and contrast. [0 to 1]
+  brightness_change: 0.2          # Largest relative change of either. [0 to 0.8]
+  noise: 0.1                      # Chance of Gaussian noise. [0 to 1]
+  noise_sigma: 0.04               # Largest deviation of the noise; white is 1. [0 to 0.5]
+  cutout: 0.1                     # Chance of up to four black rectangles. [0 to 1]
+  cutout_size: 0.12               # Largest side of one, as a share of the image's. [0.02 to 0.5]
+
+# The detectors to train. Copy an entry under a new name to add one.
+models:
+  yolo:                           # YOLOv7-tiny. The default switches are the paper's improved model.
+    kind: yolo                    # Which detector this is.
+    size: 320                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
+                                  # stretch it. [64 to 2048]
+    steps: 600                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
+    epochs: null                  # Passes over the training images. [1 to 10000, or null]
+    batch: 16                     # Images per step, over all processes together. [2 to 4096]
+    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
+                                  # short run. [sgd | adamw | muon]
+    learning_rate: 0.002          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
+                                  # [above 0, up to 1]
+    weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]
+    validations: 3                # How many times the validation split is scored. The best weights are kept.
+                                  # [1 to 10000]
+    colour: 0.3                   # Random change of brightness and saturation. [0 to 0.9]
+    redraws: 4                    # Times in a run that `augment` is applied anew to the cached images. [1 to 10000]
+    cache_gb: 2.0                 # Memory for decoded images. A larger dataset passes through in parts.
+                                  # [above 0, up to 1024]
+    seed: 0                       # Seeds the weights, the order and the augmentation. [0 to 2147483648]
+    classes: [fire]               # [fire], as in the papers, or [fire, smoke]. [a list, each fire | smoke]
+    weights: imagenet-if-available
+                                  # The backbone's starting weights. `imagenet` stops when they cannot be had.
+                                  # [imagenet | imagenet-if-available | random]
+    mosaic: 0.5                   # Share of training samples that are cut together from four images. [0 to 1]
+    zoom: 1.5                     # Images are enlarged or shrunk by up to this factor. [1 to 4]
+    stretch: 1.4                  # Their aspect ratio changes by up to this factor. [1 to 3]
+    backbone: elan                # elan is YOLOv7-tiny's own, and always starts from random weights.
+                                  # [elan | mobilenet | mobilenet-small | ghostnet | shufflenet]
+    pconv: true                   # Partial convolutions in the elan backbone.
+    attention: ca                 # Attention on the backbone's output; ca is coordinate attention.
+                                  # [none | ca | se | cbam | eca]
+    box_loss: siou                # The loss on boxes. [ciou | siou]
+    activation: leaky-relu        # Of every convolution unit. [leaky-relu | silu]
+    ota: true                     # Train only the cheapest of each box's candidate anchors.
+    objectness_gain: 1.0          # Weight of the objectness loss. [above 0, up to 100]
+    crop: 1.0                     # Train on windows of this share of `size`, at full resolution. [0.25 to 1]
+  ssd:                            # SSD. The default switches are the paper's improved model.
+    kind: ssd                     # Which detector this is.
+    size: 128                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
+                                  # stretch it. [64 to 2048]
+    steps: 100                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
+    epochs: null                  # Passes over the training images. [1 to 10000, or null]
+    batch: 8                      # Images per step, over all processes together. [2 to 4096]
+    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
+                                  # short run. [sgd | adamw | muon]
+    learning_rate: 0.001          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
+                                  # [above 0, up to 1]
+    weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]
+    validations: 1                # How many times the validation split is scored. The best weights are kept.
+                                  # [1 to 10000]
+    colour: 0.3                   # Random change of brightness and saturation. [0 to 0.9]
+    redraws: 4                    # Times in a run that `augment` is applied anew to the cached images. [1 to 10000]
+    cache_gb: 2.0                 # Memory for decoded images. A larger dataset passes through in parts.
+                                  # [above 0, up to 1024]
+    seed: 0                       # Seeds the weights, the order and the augmentation. [0 to 2147483648]
+    classes: [fire]               # [fire], as in the papers, or [fire, smoke]. [a list, each fire | smoke]
+    weights: imagenet-if-available
+                                  # The backbone's starting weights. `imagenet` stops when they cannot be had.
+                                  # [imagenet | imagenet-if-available | random]
+    mosaic: 0.0                   # Share of training samples that are cut together from four images. [0 to 1]
+    zoom: 1.5                     # Images are enlarged or shrunk by up to this factor. [1 to 4]
+    stretch: 1.4                  # Their aspect ratio changes by up to this factor. [1 to 3]
+    backbone: resnet50-spd        # vgg16 is the original. [vgg16 | resnet50-spd]
+    fusion: true                  # Join each prediction map with the finer one before it.
+    aam: true                     # The adaptive attention module on each prediction map.
+  cnn-svm:                        # A fire or no-fire classifier: a small CNN whose 256 features go to an SVM.
+    kind: cnn-svm                 # Which detector this is.
+    size: 128                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
+                                  # stretch it. [64 to 2048]
+    steps: 200                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
+    epochs: null                  # Passes over the training images. [1 to 10000, or null]
+    batch: 32                     # Images per step, over all processes together. [2 to 4096]
+    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
+                                  # short run. [sgd | adamw | muon]
+    learning_rate: 0.002          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
+                                  # [above 0, up to 1]
+    weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]
+    validations: 10               # How many times the validation split is scored. The best weights are kept.
+                                  # [1 to 10000]
+    colour: 0.3                   # Random change of brightness and saturation. [0 to 0.9]
+    redraws: 4                    # Times in a run that `augment` is applied anew to the cached images. [1 to 10000]
+    cache_gb: 2.0                 # Memory for decoded images. A larger dataset passes through in parts.
+                                  # [above 0, up to 1024]
+    seed: 0                       # Seeds the weights, the order and the augmentation. [0 to 2147483648]
+    svm: best                     # The SVM's kernel; best chooses on validation, none keeps the CNN's own output.
+                                  # [best | linear | rbf | none]
+    patience: 4                   # Stop after this many validations without a lower loss. [1 to 10000]
+
+# How the detectors are scored.
+evaluate:
+  false_alarm_rate: 0.01          # Share of no-fire images flagged, at which fire images are counted.
+                                  # [above 0, up to 0.5]
+  resamples: 500                  # Bootstrap resamples of the groups. [20 to 100000]
+  examples: 6                     # Worst misses and false alarms kept per source. [0 to 100]
+  heatmaps: 4                     # Grad-CAM pictures per source. [0 to 100]

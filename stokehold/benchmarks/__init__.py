@@ -1,0 +1,1 @@
+"""How fast each part is. Each module has `run(data, small)`, which `stokehold benchmark` calls."""

@@ -1,0 +1,107 @@
+"""Making a workspace, and the stages that join the pipeline's parts."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer()
+stages = typer.Typer()
+
+Preset = Annotated[
+    Literal["smoke", "quick", "paper"],
+    typer.Option(
+        help="smoke: two minutes, for tests. quick: for a CPU. paper: the papers' settings, for a GPU."
+    ),
+]
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], preset: Preset = "quick") -> None:
+    """Make a workspace: a folder in which `dvc repro` runs."""
+    from stokehold.scaffold import create
+
+    versioned = create(folder, preset)
+    print(f"Made a `{preset}` workspace. Its settings are in {folder / 'params.yaml'}. Next:\n")
+    print(f"    cd {shlex.quote(str(folder))}\n    dvc repro")
+    if not versioned:
+        print(
+            "\nIt is not under git, which `dvc exp` and `dvc metrics diff` need. To change that, run there:\n"
+        )
+        print("    git init && dvc config --local --unset core.no_scm")
+
+
+@app.command()
+def params(preset: Preset = "quick") -> None:
+    """Print a preset's params.yaml, with every setting explained."""
+    from stokehold.params import commented
+
+    print(commented(preset), end="")
+
+
+@app.command()
+def doctor() -> None:
+    """Say what this machine and workspace lack, and how to get it."""
+    from stokehold.doctor import examine
+
+    healthy = True
+    for finding in examine():
+        print(f"{finding.state:8}{finding.subject:11}{finding.detail}", flush=True)
+        if finding.remedy:
+            print(f"{'':19}-> {finding.remedy}")
+        healthy &= finding.state != "missing"
+    raise typer.Exit(0 if healthy else 1)
+
+
+@stages.command()
+def check() -> None:
+    """Check params.yaml, and fingerprint the code of each stage."""
+    from stokehold import installation
+    from stokehold.cli import stage_functions
+    from stokehold.fingerprint import Code
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    workspace.check()
+    installation.link(workspace.root)
+    code = Code(installation.FOLDER, installation.PACKAGES)
+    files = {
+        f".stokehold/fingerprints/{name}": code.fingerprint(function)
+        for name, function in stage_functions().items()
+    }
+    files["data/ingested/.keep"] = "`dvc repro` puts each source here, in Stokehold's format.\n"
+    files["data/scene/.keep"] = "Put a .blend or .glb file of your own ship here.\n"
+    for name, text in files.items():
+        (workspace.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace.root / name).write_text(text, encoding="utf-8")
+
+
+@stages.command()
+def backgrounds() -> None:
+    """Write a digest of each background source, which is all that `compose` needs to know of the sources."""
+    import hashlib
+    import json
+
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    digests = {}
+    for name, source in workspace.settings.sources.items():
+        if source.role == "background":
+            digest = hashlib.sha256()
+            for path in sorted((workspace.root / "data/ingested" / name).rglob("*")):
+                digest.update(path.read_bytes() if path.is_file() else b"")
+            digests[name] = digest.hexdigest()
+    (workspace.root / ".stokehold/backgrounds.json").write_text(json.dumps(digests, sort_keys=True))
+
+
+@stages.command()
+def report() -> None:
+    """Write reports/index.html."""
+    from stokehold.report.page import write
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    page = write(workspace.root / "data/curated", workspace.root / "reports", list(workspace.settings.models))
+    print(f"The report is at {page}")

@@ -1,0 +1,203 @@
+"""A digest of the code that one function can reach, found by reading the source and never by running it.
+
+It follows names from definition to definition across our packages, and takes in the data files and modules
+that they name in strings. Comments, docstrings, help texts and layout do not count. Where in doubt, as with
+a module that is passed around whole, it takes in too much rather than too little.
+"""
+
+import ast
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+# These only hand a stage its section of params.yaml, but they reach the settings of every other stage.
+OPAQUE = ("stokehold.settings", "stokehold.workspace")
+# Being listed in the command line does not tie a function to the other commands.
+REGISTERS = ("app", "stages")
+PROSE = ("description", "help")
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Code:
+    """The packages of one installation."""
+
+    def __init__(self, folder: Path, packages: Iterable[str]) -> None:
+        paths = (path for package in packages for path in (folder / package).rglob("*.py"))
+        self._modules = {module.name: module for module in (_Module(folder, path) for path in paths)}
+
+    def fingerprint(self, function: str) -> str:
+        """One line for each module that the function, given by its dotted name, reaches."""
+        parts: dict[str, set[bytes]] = defaultdict(set)
+        waiting, seen = [function], set()
+        while waiting:
+            name = waiting.pop()
+            for module, statement in self._statements(name):
+                if statement in seen:
+                    continue
+                seen.add(statement)
+                references = sorted(module.references(statement))
+                parts[module.name].add(f"{ast.unparse(statement)}\n{references}".encode())
+                waiting += references
+                for text in _strings(statement):
+                    waiting += self._modules_named(text)
+                    parts[module.name].update(module.data(text))
+        return "".join(f"{_digest(sorted(parts[name]))}  {name}\n" for name in sorted(parts))
+
+    def _statements(self, dotted: str) -> Iterator[tuple["_Module", ast.stmt]]:
+        """What defines a dotted name, and what runs on the way when its module is imported."""
+        words = dotted.split(".")
+        for count in range(1, len(words) + 1):
+            name = ".".join(words[:count])
+            if name in OPAQUE or not (module := self._modules.get(name)):
+                return
+            yield from ((module, statement) for statement in module.effects)
+            if count == len(words):
+                yield from ((module, statement) for statement in module.tree.body)
+            else:
+                yield from ((module, statement) for statement in module.definitions.get(words[count], ()))
+
+    def _modules_named(self, text: str) -> list[str]:
+        """For "a.b", "a.b:function" and the "a.b." that starts an f-string."""
+        if text.endswith("."):
+            return [name for name in self._modules if name.startswith(text)]
+        name = text.partition(":")[0]
+        return [name] if "." in name and name in self._modules else []
+
+
+class _Module:
+    def __init__(self, folder: Path, path: Path) -> None:
+        self.path = path
+        words = path.relative_to(folder).with_suffix("").parts
+        self.package = words[:-1]
+        self.name = ".".join(words).removesuffix(".__init__")
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        tree = ast.parse(self.path.read_bytes(), self.path)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | Definition):
+                node.body = [statement for statement in node.body if not _is_prose(statement)]
+            if isinstance(node, ast.Call):
+                node.keywords = [keyword for keyword in node.keywords if keyword.arg not in PROSE]
+            if isinstance(node, Definition):
+                node.decorator_list = [each for each in node.decorator_list if _head(each) not in REGISTERS]
+        tree.body = [part for statement in tree.body for part in _single_imports(statement)]
+        return tree
+
+    @cached_property
+    def definitions(self) -> dict[str, list[ast.stmt]]:
+        found = defaultdict(list)
+        for statement in self.tree.body:
+            for name in _bound(statement):
+                found[name].append(statement)
+            # `@table.register` makes a function part of `table`, though nothing calls it by name.
+            for name in map(_head, getattr(statement, "decorator_list", ())):
+                if name in found and name not in self._top_imports:
+                    found[name].append(statement)
+        return found
+
+    @cached_property
+    def effects(self) -> list[ast.stmt]:
+        return [statement for statement in self.tree.body if not _bound(statement)]
+
+    def references(self, statement: ast.stmt) -> set[str]:
+        """The full dotted names of all that a statement uses."""
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            return set().union(*self._imports(statement).values())
+        found, local = set(), self._imports(statement)
+        for head, *rest in _chains(statement):
+            own = {f"{self.name}.{head}"} if head in self.definitions else set()
+            owners = local.get(head, set()) | self._top_imports.get(head, own)
+            found |= {".".join([owner, *rest]) for owner in owners}
+        return found
+
+    def data(self, text: str) -> Iterator[bytes]:
+        """The content of the data file or folder beside this module that a string names, if any."""
+        if entry := self._data.get(text.partition("/")[0]):
+            for path in (entry, *entry.rglob("*")):
+                if path.is_file():
+                    yield path.name.encode() + path.read_bytes()
+
+    @cached_property
+    def _data(self) -> dict[str, Path]:
+        entries = (path for path in self.path.parent.iterdir() if path.suffix != ".py")
+        return {path.name: path for path in entries if not (path / "__init__.py").exists()}
+
+    @cached_property
+    def _top_imports(self) -> dict[str, set[str]]:
+        return self._imports(
+            ast.Module([each for each in self.tree.body if not isinstance(each, Definition)], [])
+        )
+
+    def _imports(self, root: ast.AST) -> dict[str, set[str]]:
+        """What each name that is imported anywhere in a node stands for."""
+        found = defaultdict(set)
+        for node in ast.walk(root):
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    head = alias.name.partition(".")[0]
+                    found[alias.asname or head].add(alias.name if alias.asname else head)
+            elif isinstance(node, ast.ImportFrom):
+                base = self.package[: len(self.package) - node.level + 1] if node.level else ()
+                for alias in node.names:
+                    found[alias.asname or alias.name].add(
+                        ".".join(filter(None, [*base, node.module, alias.name]))
+                    )
+        return found
+
+
+def _single_imports(statement: ast.stmt) -> list[ast.stmt]:
+    if isinstance(statement, ast.ImportFrom):
+        return [ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names]
+    return [statement]
+
+
+def _bound(statement: ast.stmt) -> list[str]:
+    """The names that a top-level statement defines; none if it may do anything else."""
+    match statement:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+            return [name]
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.TypeAlias(name=ast.Name(id=name)):
+            return [name]
+        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
+            return [alias.asname or alias.name.partition(".")[0] for alias in aliases]
+        case ast.If(test=ast.Name(id="TYPE_CHECKING"), body=body):
+            return [name for inner in body for name in _bound(inner)]
+    return []
+
+
+def _chains(node: ast.AST) -> Iterator[list[str]]:
+    """Each `a.b.c` in a node as its words, and each quoted annotation's."""
+    words: list[str] = []
+    while isinstance(node, ast.Attribute):
+        words.insert(0, node.attr)
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield [node.id, *words]
+    for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
+        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+            yield from _chains(ast.parse(annotation.value))
+    for child in ast.iter_child_nodes(node):
+        yield from _chains(child)
+
+
+def _head(decorator: ast.expr) -> str:
+    return next(_chains(decorator), [""])[0]
+
+
+def _is_prose(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _strings(statement: ast.stmt) -> set[str]:
+    constants = (node.value for node in ast.walk(statement) if isinstance(node, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]

@@ -1,0 +1,23 @@
+"""Where the running code is installed, and a workspace's links to it.
+
+DVC can watch only paths that dvc.yaml names, and those must be the same on every machine.
+"""
+
+from pathlib import Path
+
+PACKAGES = ("blender_scenes", "curation", "generators", "stokehold", "training")
+FOLDER = Path(__file__).resolve().parents[1]
+LINKS = ".stokehold/code"
+
+
+def link(root: Path) -> bool:
+    """Point the links of the workspace at `root` to this installation; say whether any had to change."""
+    links = root.resolve() / LINKS
+    links.mkdir(parents=True, exist_ok=True)
+    # Code inside the workspace is linked relatively, so that a copy of the workspace watches its own.
+    target = FOLDER.relative_to(links, walk_up=True) if FOLDER.is_relative_to(root.resolve()) else FOLDER
+    wrong = [name for name in PACKAGES if (links / name).resolve() != FOLDER / name]
+    for name in wrong:
+        (links / name).unlink(missing_ok=True)
+        (links / name).symlink_to(target / name, target_is_directory=True)
+    return bool(wrong)

@@ -1,0 +1,64 @@
+"""A new workspace, from the same files as the checkout's own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from curation.errors import UserError
+from stokehold.params import commented
+from stokehold.settings import PARAMS
+from stokehold.workspace import DECISIONS, PIPELINE
+
+# In the checkout these are links to its own files, under names that git and DVC do not act on.
+TEMPLATE = Path(__file__).with_name("template")
+COPIED = {
+    ".dvc/config": "dvc-config",
+    ".dvc/.gitignore": "dvc-gitignore",
+    ".dvcignore": "dvcignore",
+    ".gitignore": "gitignore",
+    PIPELINE: "pipeline.yaml",
+}
+# What the pipeline will write to, beside the files made here.
+CLAIMED = (
+    PARAMS,
+    PIPELINE,
+    ".dvc",
+    ".dvcignore",
+    "data",
+    "dvc.lock",
+    "models",
+    "predictions",
+    "reports",
+    "review",
+)
+
+
+def create(root: Path, preset: str) -> bool:
+    """Make `root` a workspace, and say whether git will version it. An existing .gitignore is added to."""
+    if os.path.lexists(root) and not root.is_dir():
+        raise UserError(f"{root} is a file, not a folder")
+    if taken := [name for name in CLAIMED if os.path.lexists(root / name)]:
+        raise UserError(
+            f"{root} already holds {', '.join(taken)}, which a workspace would overwrite: choose a new folder"
+        )
+    files = {name: (TEMPLATE / source).read_text(encoding="utf-8") for name, source in COPIED.items()}
+    for name, text in (
+        files
+        | {"data/splits.csv": "id,split\n", DECISIONS: '{"format_version": 1}\n', PARAMS: commented(preset)}
+    ).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with (root / name).open("a", encoding="utf-8") as file:
+            file.write(f"\n{text}" if file.tell() else text)
+    versioned = _in_git(root)
+    if not versioned:
+        (root / ".dvc/config.local").write_text("[core]\n    no_scm = true\n", encoding="utf-8")
+    return versioned
+
+
+def _in_git(root: Path) -> bool:
+    """DVC cannot use git outside a repository, nor in a folder that the repository ignores."""
+    command = ["git", "check-ignore", "--quiet", PIPELINE]
+    return (
+        bool(shutil.which("git")) and subprocess.run(command, cwd=root, capture_output=True).returncode == 1
+    )

@@ -1,0 +1,106 @@
+import json
+import subprocess
+import sys
+import types
+import zipfile
+
+import pytest
+from typer.testing import CliRunner
+
+from stokehold import doctor, installation
+from stokehold.cli import build
+from stokehold.scaffold import COPIED, create
+from stokehold.workspace import DECISIONS, Workspace
+
+
+def test_a_new_workspace_has_the_checkouts_files(shell, tmp_path, checkout):
+    shell(tmp_path, "stokehold", "init", "my ship")
+    for name in (*COPIED, "params.yaml", DECISIONS):
+        assert (tmp_path / "my ship" / name).read_bytes() == (checkout / name).read_bytes()
+
+
+@pytest.mark.parametrize("place", ["outside git", "in git", "ignored by git"])
+def test_dvc_accepts_a_new_workspace(shell, tmp_path, place):
+    if place != "outside git":
+        shell(tmp_path, "git", "init")
+        (tmp_path / ".gitignore").write_text("/ignored by git/\n")
+    shell(tmp_path, "stokehold", "init", place, "--preset", "smoke")
+    assert (tmp_path / place / ".dvc/config.local").exists() == (place != "in git")
+    assert "WARNING" not in shell(tmp_path / place, "dvc", "repro", "backgrounds").stderr
+    assert (tmp_path / place / ".stokehold/backgrounds.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize("name", ["params.yaml", "models", "data"])
+def test_init_leaves_other_peoples_files_alone(shell, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert f"already holds {name}" in shell(tmp_path, "stokehold", "init", ".", ok=False).stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+def test_init_adds_to_a_gitignore(tmp_path):
+    (tmp_path / ".gitignore").write_text("secrets")
+    create(tmp_path, "smoke")
+    assert {"secrets", "/models/"} <= set((tmp_path / ".gitignore").read_text().splitlines())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["stage", "check"], "not in a workspace"),
+        (["benchmark", "rendering"], "no benchmark named rendering; there are: "),
+        (["benchmark", "--data", "nowhere"], "nowhere is not a folder"),
+        (["init", "file/inside"], "Not a directory"),
+    ],
+)
+def test_a_users_mistake_is_one_line(shell, tmp_path, arguments, cause):
+    (tmp_path / "file").touch()
+    done = shell(tmp_path, "stokehold", *arguments, ok=False)
+    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+    assert cause in done.stderr
+
+
+def test_benchmark_json_is_alone_on_standard_output(monkeypatch, capfd):
+    def run(data, small):
+        subprocess.run(["echo", "a renderer's chatter"], check=True)
+        return {"small": float(small)}
+
+    monkeypatch.setitem(sys.modules, "stokehold.benchmarks.training", types.SimpleNamespace(run=run))
+    result = CliRunner().invoke(build(), ["benchmark", "training", "--small", "--json"])
+    assert json.loads(result.stdout)["training"] == {"small": 1.0}
+    assert capfd.readouterr() == ("", "a renderer's chatter\n")
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        ("import not_installed", "pip install --force-reinstall 'bpy'"),
+        ("raise ImportError('libXi.so.6: cannot open shared object file')", "apt-get install libx11-6"),
+    ],
+)
+def test_doctor_says_how_to_get_what_is_missing(code, remedy):
+    finding = doctor.Probe("Blender", code, "bpy", "rendering").run()
+    assert finding.state == "missing"
+    assert remedy in finding.remedy
+
+
+def test_doctor_and_run_name_the_same_libraries(checkout):
+    assert f"({doctor.SYSTEM_LIBRARIES})" in (checkout / "run").read_text()
+
+
+def test_doctor_repairs_a_link_to_a_deleted_environment(tmp_path):
+    create(tmp_path, "smoke")
+    link = tmp_path / installation.LINKS / "training"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(tmp_path / "gone")
+    findings = list(doctor.examine_workspace(Workspace(tmp_path)))
+    assert [(each.state, each.subject) for each in findings] == [("note", "Code"), ("ok", "Workspace")]
+    assert link.resolve() == installation.FOLDER / "training"
+
+
+def test_the_wheel_holds_the_templates(shell, tmp_path, checkout):
+    shell(checkout, sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        for name, source in COPIED.items():
+            assert wheel.read(f"stokehold/template/{source}") == (checkout / name).read_bytes()
+        assert "stokehold/report/templates/index.html" in wheel.namelist()
+        assert {f"{package}/__init__.py" for package in installation.PACKAGES} <= set(wheel.namelist())
