@@ -80,6 +80,8 @@ class Source:
 
     def details(self, peers: Sequence["Source"]) -> dict[str, Any]:
         lenders = [peer for peer in peers if peer.no_fire.any()]
+        # In footage of fires, a frame without a box is often a fire that the labeller missed.
+        lenders = [peer for peer in lenders if not peer.fire.any()] or lenders
         rows = self._box_scores() | self._image_scores(lenders)
         estimates = {
             name: found for name in rows if (found := estimate(rows[name], self._groups(slice(None))))

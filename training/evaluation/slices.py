@@ -3,10 +3,10 @@
 import math
 from bisect import bisect_right
 
+from curation.balance import MEDIUM, SMALL
 from curation.dataset import Box, Record
 
-# COCO's limits of 32 and 96 px in a 640 px image, as shares of the side, so that they hold at any resolution.
-SIZE_LIMITS, SIZE_NAMES = (0.05, 0.15), ("small", "medium", "large")
+SIZE_LIMITS, SIZE_NAMES = (SMALL, MEDIUM), ("small", "medium", "large")
 VISIBLE_LIMITS, VISIBLE_NAMES = (0.5, 0.9), ("mostly hidden", "partly hidden", "in full view")
 TITLES = ("flame size", "fire kind", "lighting", "occlusion")
 _ORDER = {name: place for names in (SIZE_NAMES, VISIBLE_NAMES) for place, name in enumerate(names)}

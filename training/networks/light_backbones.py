@@ -38,6 +38,9 @@ class LightBackbone(nn.Module):
                 getattr(whole, "act1", nn.Identity()),
             )
             blocks = list(whole.get_submodule("blocks").children())[: max(self.taps) + 1]
+        if name == "mobilenet":
+            # Its very last block is an eighth of the whole detector, and would take the file past 12 MB.
+            blocks[-1] = blocks[-1][:-1]
         # Named as in timm, so that its weights load as they are.
         self.conv_stem, self.bn1, self.act1 = stem
         self.blocks = nn.ModuleList(blocks)

@@ -1,0 +1,27 @@
+from dataclasses import replace
+
+import pytest
+
+from training.sketches import sketch_records
+
+
+@pytest.fixture(scope="session")
+def sketches(tmp_path_factory):
+    """40 images of 96x72, a quarter without fire, split 24:8:8."""
+    records = sketch_records(tmp_path_factory.mktemp("sketches"), 40, 96, seed=0)
+    splits = ["train"] * 24 + ["val"] * 8 + ["test"] * 8
+    return [replace(record, split=split) for record, split in zip(records, splits, strict=True)]
+
+
+@pytest.fixture(scope="session")
+def fires(sketches):
+    return [record for record in sketches if record.boxes][:8]
+
+
+@pytest.fixture(scope="session")
+def overfitted_yolo(fires):
+    from training.settings import YoloSettings
+    from training.trainer import train
+
+    settings = YoloSettings(size=96, crop=1, batch=8, steps=100, mosaic=0, zoom=1, stretch=1, validations=1)
+    return train(fires, fires, settings).model

@@ -1,0 +1,150 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from curation import dataset
+from curation.errors import UserError
+from stokehold import cli
+from training.model import Model
+from training.variants import EXPERIMENTS, VARIANTS
+
+
+def stokehold(*arguments):
+    return CliRunner().invoke(cli.build(), [*map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture
+def workspace(tmp_path, sketches, monkeypatch):
+    """The smoke preset, with sketches as its curated dataset."""
+    folder = sketches[0].path.parents[1]
+    dataset.save(folder, sketches)
+    shutil.copytree(folder, tmp_path / "data/curated")
+    (tmp_path / "dvc.yaml").touch()
+    (tmp_path / "params.yaml").write_text(stokehold("params", "--preset", "smoke").stdout)
+    (tmp_path / "no-weights").mkdir()
+    monkeypatch.setenv("STOKEHOLD_WEIGHTS", str(tmp_path / "no-weights"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def model_file(overfitted_yolo, tmp_path):
+    overfitted_yolo.save(tmp_path / "models/yolo.safetensors")
+    return tmp_path / "models/yolo.safetensors"
+
+
+def test_models_prints_only_json():
+    counted = json.loads(stokehold("models", "--json").stdout)
+    assert list(counted) == ["yolov7-tiny", "yolov7-tiny-improved", "ssd", "ssd-improved", "cnn-svm"]
+    assert counted["yolov7-tiny"] == {"parameters": 6_007_596, "gflops": 13.02}
+
+
+@pytest.mark.parametrize("name", ["yolo", "ssd", "cnn-svm"])
+def test_the_three_stages_write_curves_scores_and_pictures(workspace, name):
+    for stage in ("train", "predict", "evaluate"):
+        stokehold("stage", stage, name)
+    summary = json.loads((workspace / f"reports/training/{name}/summary.json").read_text())
+    curve = (workspace / f"reports/training/{name}/plots/metrics/loss.tsv").read_text().split()
+    assert [float(value) for value in curve[3::2]] == [row["loss"] for row in summary["history"]]
+    details = json.loads((workspace / f"reports/evaluation/{name}/details.json").read_text())
+    source = details["sources"]["sketches"]
+    assert (source["fire_images"], source["no_fire_images"]) == (6, 2)
+    assert json.loads((workspace / f"reports/scores/{name}.json").read_text()) == {
+        "sketches": source["scores"]
+    }
+    assert Image.open(workspace / f"reports/evaluation/{name}" / source["heatmaps"][0]["picture"]).size == (
+        96,
+        72,
+    )
+
+
+def test_two_processes_train_one_model_under_torchrun(workspace):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run(
+        [sys.executable, *launch, "-m", "stokehold", "stage", "train", "yolo"], check=True, timeout=300
+    )
+    summary = json.loads((workspace / "reports/training/yolo/summary.json").read_text())
+    assert (summary["processes"], summary["steps"]) == (2, 10)
+    assert Model.load(workspace / "models/yolo.safetensors").description.settings.kind == "yolo"
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_every_experiment_runs_and_is_not_run_twice(workspace, name):
+    first = stokehold("experiment", name, "--steps", 1, "--others-per-fire", 1)
+    rows = json.loads((workspace / f"reports/experiments/{name}.json").read_text())["rows"]
+    expected = {
+        "ssd-kfold": [*(f"fold {number}" for number in range(1, 6)), "mean"],
+        "cnn-svm-shuffles": ["CNN", "CNN + linear SVM", "CNN + RBF SVM"] * 6,
+    }.get(name) or [variant for variant, _, _ in VARIANTS[name]]
+    assert [row["variant"] for row in rows] == expected
+    assert all(0 <= row["accuracy" if name.startswith("cnn") else "ap50"] <= 100 for row in rows)
+    if name == "yolo-activation":
+        again = stokehold("experiment", name, "--steps", 1)
+        assert again.stdout == first.stdout
+        assert "Training" in first.stderr and "Training" not in again.stderr
+
+
+def test_five_folds_test_each_group_once_and_never_train_on_it(sketches):
+    from dataclasses import replace
+
+    from training.experiments import fifths
+
+    records = [replace(record, group=str(number // 2)) for number, record in enumerate(sketches)]
+    tested = []
+    for splits in fifths(records, 0):
+        groups = [{record.group for record in split} for split in splits]
+        assert sum(map(len, groups)) == len(set.union(*groups)) == 20
+        tested += [record.id for record in splits[2]]
+    assert sorted(tested) == sorted(record.id for record in records)
+
+
+def test_detect_reads_a_folder_and_sets_a_broken_image_aside(model_file, fires, tmp_path):
+    folder = tmp_path / "my photos"
+    (folder / "deck 2").mkdir(parents=True)
+    Image.open(fires[0].path).convert("RGBA").save(folder / "deck 2/FIRE.PNG")
+    Image.new("L", (1, 900)).save(folder / "thin.jpg")
+    for name in ("broken.jpg", "notes.txt", "._thin.jpg"):
+        (folder / name).write_text("no image")
+    result = stokehold("detect", folder, "--model", model_file, "--json", tmp_path / "found.json")
+    fire, thin = json.loads((tmp_path / "found.json").read_text())
+    assert (fire["file"], thin["file"]) == (str(folder / "deck 2/FIRE.PNG"), str(folder / "thin.jpg"))
+    assert fire["detections"][0]["label"] == "fire"
+    assert fire["detections"][0]["box"] == pytest.approx(fires[0].boxes[0].xyxy, abs=4)
+    assert result.stderr.count("Set aside") == 1 and "broken.jpg" in result.stderr
+
+
+def test_detect_uses_and_names_the_workspaces_model(workspace, model_file, fires):
+    result = stokehold("detect", fires[0].path, "--json", "-")
+    assert json.loads(result.stdout)[0]["detections"]
+    assert str(model_file) in result.stderr
+    assert "nothing found" in stokehold("detect", fires[0].path, "--threshold", 1).stdout
+
+
+def test_detect_names_what_is_wrong(model_file, fires, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.jpg").write_text("no image")
+    image, model = fires[0].path, ("--model", model_file)
+    for arguments, cause in [
+        (("absent.jpg", *model), "absent.jpg does not exist"),
+        (("models", *model), "holds no images"),
+        (("text.jpg", *model), "not an image"),
+        ((image,), "give --model"),
+        ((image, "--model", "absent"), "no model file absent"),
+        ((image, *model, "--threshold", "nan"), "between 0 and 1"),
+        ((image, *model, "--json", image), "would overwrite"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            stokehold("detect", *arguments)
+
+
+def test_the_benchmark_times_both_loops():
+    from stokehold.benchmarks.training import run
+
+    result = run(None, small=True)
+    assert result["speedup"] == pytest.approx(result["images_per_s"] / result["plain_images_per_s"], rel=0.05)
