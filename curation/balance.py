@@ -42,7 +42,7 @@ def balance(records: Sequence[Record], settings: BalanceSettings) -> tuple[list[
         if settings.method == "drop"
         else np.minimum(weights / weights.min(), settings.max_repeats)
     )
-    uses = {}
+    uses: dict[str, int] = {}
     for ids, weight in zip(cells.values(), weights, strict=True):
         each, extra = divmod(round(len(ids) * weight), len(ids))
         uses |= {

@@ -81,7 +81,7 @@ def read_ledger(path: Path) -> dict[str, Split]:
 
 def write_ledger(path: Path, dealt: Mapping[str, Split]) -> None:
     partial = path.with_suffix(".partial")
-    rows = [("id", "split"), *sorted(dealt.items())] if dealt else []
+    rows = [("id", "split"), *sorted(dealt.items())]
     partial.write_text("".join(f"{uid},{split}\n" for uid, split in rows), encoding="utf-8")
     partial.replace(path)
 

@@ -5,7 +5,6 @@ its fine detail agrees: fire photographs have such similar layouts that layout a
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -20,12 +19,15 @@ LAYOUT_SIMILARITY = 0.65
 MAX_FAILURES = 3
 # An orientation is searched if it is this near to being the standard one, relative to the image's contrast.
 ORIENTATION_MARGIN = 0.15
-_BLOCK = 256
+MAX_SHIFT = 5
+# Images are compared _BLOCK against _TILE at a time, which keeps the scores in the processor's cache.
+_BLOCK, _TILE = 256, 512
 
 _COSINES = np.cos(np.pi * np.outer(np.arange(FREQUENCIES), np.arange(SIDE) + 0.5) / SIDE).astype(np.float32)
 _COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
 # Photographs lose energy as 1/frequency, so this evens the terms out, and removes the mean.
 _WHITENING = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))).astype(np.float32)
+_EVERYWHERE = np.ones((SIDE, SIDE), np.uint8)
 _ALIGNED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 2e-3)
 
 
@@ -40,26 +42,34 @@ def components(
         while failures < MAX_FAILURES and (apart := np.flatnonzero(group[others] != group[index])).size:
             other, orientation = others[apart[0]], orientations[apart[0]]
             others, orientations = others[apart[1:]], orientations[apart[1:]]
-            if agreement(thumbnails[other], _orient(thumbnails[index], orientation)) >= similarity:
+            if _alike(thumbnails[other], _orient(thumbnails[index], orientation), similarity):
                 group[group == group[index]] = group[other]
             else:
                 failures += 1
     return group
 
 
-def agreement(first: np.ndarray, second: np.ndarray) -> float:
-    """The correlation of two thumbnails' detail, as they are or after alignment, whichever is higher."""
+def _alike(first: np.ndarray, second: np.ndarray, similarity: float) -> bool:
+    """Whether the thumbnails' detail correlates that well, as they are or after alignment."""
     first, second = first.astype(np.float32), second.astype(np.float32)
     wanted, detail = _detail(first), _detail(second)
-    views = [detail]
-    with suppress(cv2.error):  # raised when the two have too little in common to be aligned
-        _, warp = cv2.findTransformECC(
-            first, second, np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, _ALIGNED, None, 3
-        )
-        views.append(
-            cv2.warpAffine(detail, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        )
-    return max(float(np.vdot(wanted, view) / (cv2.norm(wanted) * cv2.norm(view) + 1e-6)) for view in views)
+    if _correlation(wanted, detail) >= similarity:
+        return True
+    # Alignment is the costly step, and nearly every pair that passes it gets halfway by shifting alone.
+    middle = detail[MAX_SHIFT:-MAX_SHIFT, MAX_SHIFT:-MAX_SHIFT]
+    if cv2.matchTemplate(wanted, middle, cv2.TM_CCORR_NORMED).max() < similarity / 2:
+        return False
+    try:
+        start = np.eye(2, 3, dtype=np.float32)
+        _, warp = cv2.findTransformECC(first, second, start, cv2.MOTION_AFFINE, _ALIGNED, _EVERYWHERE, 3)
+    except cv2.error:  # the two have too little in common to be aligned
+        return False
+    aligned = cv2.warpAffine(detail, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return _correlation(wanted, aligned) >= similarity
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))
 
 
 def _proposals(thumbnails: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
@@ -77,17 +87,25 @@ def _proposals(thumbnails: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.nda
         standard[start:end] = lean.argmax(1)
         index[start:end] = layouts[np.arange(len(block)), standard[start:end]]
         rows, tried = np.nonzero(lean >= lean.max(1, keepdims=True) - ORIENTATION_MARGIN)
-        scores = layouts[rows, tried] @ index[:end].T
-        probes, others = np.divmod(np.flatnonzero(scores >= LAYOUT_SIMILARITY), end)
-        earlier = others < start + rows[probes]
-        probes, others = probes[earlier], others[earlier]
-        order = np.lexsort((-scores[probes, others], rows[probes]))
+        probes, others, scores = _search(layouts[rows, tried], index[:end])
+        earlier = np.flatnonzero(others < start + rows[probes])
+        order = earlier[np.lexsort((-scores[earlier], rows[probes[earlier]]))]
         probes, others = probes[order], others[order]
         found, firsts = np.unique(rows[probes], return_index=True)
         orientations = _RELATIVE[tried[probes], standard[others]]
         yield from zip(
             start + found, np.split(others, firsts[1:]), np.split(orientations, firsts[1:]), strict=False
         )
+
+
+def _search(queries: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The query, the index row and the correlation of every pair of like layout."""
+    found = []
+    for start in range(0, len(index), _TILE):
+        scores = queries @ index[start : start + _TILE].T
+        query, row = np.divmod(np.flatnonzero(scores >= LAYOUT_SIMILARITY), scores.shape[1])
+        found.append((query, start + row, scores[query, row]))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
 def _layouts(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

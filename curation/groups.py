@@ -17,12 +17,12 @@ def join_near_duplicates(
     # In order of content, so that neither file names nor the order of sources can change the result.
     real = sorted((record for record in records if not record.synthetic), key=lambda record: record.id)
     pictures = np.array([thumbnails[record.id] for record in real])
-    numbers = duplicates.components(pictures, [record.group for record in real], similarity).tolist()
+    numbers = duplicates.components(pictures, [record.group for record in real], similarity)
     # The same file may be in two groups, and too plain for its detail to say so.
     first: dict[str, int] = {}
     for position, record in enumerate(real):
         if (earlier := numbers[first.setdefault(record.id, position)]) != (own := numbers[position]):
-            numbers = [earlier if number == own else number for number in numbers]
+            numbers[numbers == own] = earlier
     names: dict[int, str] = {}
     merged = {
         record.group: names.setdefault(number, record.id)
@@ -32,7 +32,7 @@ def join_near_duplicates(
 
 
 def merge_copies(records: Sequence[Record]) -> tuple[list[Record], list[tuple[Record, str]]]:
-    """One record for each content, with the best that its copies know of each class; and the rest, with why."""
+    """One record for each content, with the best that its copies know; and the rest, with why."""
     copies = defaultdict(list)
     for record in records:
         copies[record.id].append(record)

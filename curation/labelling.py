@@ -35,7 +35,9 @@ class Labeller:
             labelled = {"fire", *(self.settings.labelled or ())} - present if no_fire else set()
             return {"boxes": (), "labelled": _ordered(labelled), "present": _ordered(present)}
         boxes: list[Box] = []
-        doubted, missed, slips = set(), set(annotation.fields.get("present", ())), set()
+        doubted: set[str] = set()
+        slips: set[str] = set()
+        missed = set(annotation.fields.get("present", ()))
         for raw in annotation.boxes:
             meant = meaning(raw.name, self.settings)
             try:

@@ -156,7 +156,11 @@ def _recognise(listing: Listing, settings: SourceSettings) -> tuple[str | None, 
     }
     best = max(found, key=lambda name: len(found[name].images))
     if not found[best].images:
-        return None, Labels(problems=[problem for labels in found.values() for problem in labels.problems])
+        problems = [problem for labels in found.values() for problem in labels.problems]
+        if not problems and not listing.videos:
+            unread = "no rows under a header of filename,class,xmin,ymin,xmax,ymax"
+            problems = [Problem("label", str(file), unread) for file in listing.with_suffix(".csv", ".tsv")]
+        return None, Labels(problems=problems, incomplete=any(labels.incomplete for labels in found.values()))
     for name, labels in found.items():
         if name != best and labels.images:
             found[best].problems.append(Problem("note", ".", f"also has {name} labels, which are not read"))
@@ -178,20 +182,16 @@ class _Reader:
         self.broken = {
             fold(Name(problem.file).stem) for problem in self.labels.problems if problem.kind == "label"
         }
-        self.broken_table = any(
-            Name(problem.file).suffix.lower() in (".json", ".csv") and problem.reason.startswith("not ")
-            for problem in self.labels.problems
-        )
 
     def decode(self, file: Name) -> list[_Picture]:
         said = self.folders[file.parent]
         if class_names.IGNORE in said:
             return [_Picture(str(file), "its folder is ignored", self.labels.images.get(file))]
+        if self.labels.incomplete or fold(file.stem) in self.broken:
+            said |= {class_names.UNREADABLE}
         if file.suffix.lower() in VIDEO_SUFFIXES:
             return list(self._frames(file, said))
         annotation = self.labels.images.get(file)
-        if self.broken_table or fold(file.stem) in self.broken:
-            said |= {class_names.UNREADABLE}
         try:
             still = stills.from_file(self.listing.root / file, self.store)
             attributes = self._mask(file, still)
@@ -266,7 +266,7 @@ class _Reader:
                     f"{file}#{number}",
                     stills.from_bytes(stills.encode(image), path, self.store),
                     clip.frames.get(number),
-                    clip.at(time_s) if clip.spans else said,
+                    clip.at(time_s) | (said & {class_names.UNREADABLE}) if clip.spans else said,
                     str(file),
                     {"frame": number, "time_s": round(time_s, 3)},
                 )

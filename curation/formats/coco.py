@@ -32,11 +32,11 @@ def read(listing: Listing) -> Labels:
             elif isinstance(document, dict) and {"images", "annotations"} <= document.keys():
                 labels.set_aside(file, "has no categories")
         except json.JSONDecodeError as error:
-            labels.set_aside(file, f"not valid JSON: {error.msg}", error.lineno)
+            labels.lose(file, f"not valid JSON: {error.msg}", error.lineno)
         except (OSError, ValueError, RecursionError) as error:
-            labels.set_aside(file, error)
+            labels.lose(file, error)
         except (KeyError, TypeError, AttributeError) as error:
-            labels.set_aside(file, f"not valid COCO: {'no key ' * isinstance(error, KeyError)}{error}")
+            labels.lose(file, f"not valid COCO: {'no key ' * isinstance(error, KeyError)}{error}")
     return labels
 
 

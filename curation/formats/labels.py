@@ -57,11 +57,17 @@ class Labels:
     images: dict[PurePosixPath, Annotation] = field(default_factory=dict)
     declared: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    incomplete: bool = False
     licence: str | None = None
     credit: str | None = None
 
     def set_aside(self, file: PurePosixPath, reason: object, line: int | None = None) -> None:
         self.problems.append(Problem("label", str(file), str(reason), line))
+
+    def lose(self, file: PurePosixPath, reason: object, line: int | None = None) -> None:
+        """Set aside labels that may be any image's, so that no image without one passes for no fire."""
+        self.set_aside(file, reason, line)
+        self.incomplete = True
 
 
 def numbers(values: Iterable[Any]) -> list[float] | None:

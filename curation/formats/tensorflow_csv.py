@@ -14,7 +14,7 @@ def read(listing: Listing) -> Labels:
         try:
             rows = list(table.rows(listing.text(file), "file", "label", *CORNERS))
         except (OSError, ValueError) as error:
-            labels.set_aside(file, error)
+            labels.lose(file, error)
             continue
         for line, row in rows:
             image = listing.find(row["file"], file)

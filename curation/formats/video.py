@@ -37,10 +37,10 @@ def read(listing: Listing, settings: SourceSettings, labels: Labels) -> dict[Nam
         try:
             rows = list(table.rows(listing.text(file), "file", "label"))
         except (OSError, ValueError) as error:
-            labels.set_aside(file, error)
+            labels.lose(file, error)
             continue
         if not rows:
-            labels.set_aside(file, "no rows under a header of file,label,start_s,end_s")
+            labels.lose(file, "no rows under a header of file,label,start_s,end_s")
         for line, row in rows:
             if (video := listing.find(row["file"], file)) is None:
                 labels.set_aside(
@@ -57,7 +57,6 @@ def read(listing: Listing, settings: SourceSettings, labels: Labels) -> dict[Nam
         try:
             clips[video].frames = _furg(markup.parse(listing.text(file)), file)
         except (OSError, ValueError) as error:
-            clips[video].spans.append((0, math.inf, frozenset({UNREADABLE})))
             labels.set_aside(file, error)
     return clips
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from pydantic import ValidationError
 
+from curation.dataset import SYNTHETIC
 from curation.errors import UserError
 from curation.settings import SourceSettings
 from stokehold.workspace import Workspace
@@ -75,7 +76,9 @@ def add(
         credit=credit,
         frames_per_second=frames_per_second,
     )
-    _validated(type(workspace.settings), sources={name: settings})
+    _validated(type(workspace.settings), sources={name: settings}, models=workspace.settings.models)
+    if name == SYNTHETIC:
+        raise UserError(f"--name: {SYNTHETIC} is the name of the generated images")
     known = name in workspace.settings.sources
     if known and not replace:
         raise UserError(f"There is already a source named {name}: pass --name for another, or --replace")
@@ -229,8 +232,9 @@ def _describe(source: "Source") -> None:
     boxes = summary["boxes"]
     lines = [
         f"Format:  {source.format}, labelled for {' and '.join(summary['labelled']) or 'nothing'}",
-        f"Images:  {summary['images']:,} of {source.images_found:,} found; {summary['fire_images']:,} with fire, "
-        f"{summary['no_fire_images']:,} without, {summary['unknown_images']:,} unknown",
+        f"Images:  {summary['images']:,} of {source.images_found:,} found; "
+        f"{summary['fire_images']:,} with fire, {summary['no_fire_images']:,} without, "
+        f"{summary['unknown_images']:,} unknown",
         f"Boxes:   {boxes['fire']:,} fire and {boxes['smoke']:,} smoke, of {source.boxes_found:,} found; "
         f"{source.boxes_clipped:,} clipped to the image",
         *([f"Licence: {source.licence}"] if source.licence else []),
