@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from joblib import cpu_count
 from torch import distributed
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -46,8 +47,11 @@ def full_precision(tensor: torch.Tensor) -> torch.autocast:
     return torch.autocast("cuda" if tensor.is_cuda else "cpu", enabled=False)
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large tensor back to the kernel, which would zero it again every step."""
+def tune_process() -> None:
+    """Fit this process's threads and memory allocator to running networks."""
+    # PyTorch counts the host's cores, even in a container that may use only two of them.
+    torch.set_num_threads(min(torch.get_num_threads(), cpu_count()))
+    # glibc would hand each large tensor back to the kernel, which would zero it again at the next step.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

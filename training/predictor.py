@@ -15,7 +15,7 @@ from tqdm import tqdm
 from curation.dataset import Record
 from curation.images import read_image
 from training.detections import Detections
-from training.device import keep_freed_memory, mixed_precision, pick_device
+from training.device import mixed_precision, pick_device, tune_process
 from training.inputs import pad, resize
 from training.networks.network import Network, channels_last
 from training.settings import ModelSettings
@@ -33,7 +33,7 @@ class Input(NamedTuple):
 
 class Predictor:
     def __init__(self, network: Network, settings: ModelSettings, device: torch.device | None = None) -> None:
-        keep_freed_memory()
+        tune_process()
         self.settings, self.device = settings, device or pick_device()
         self.network = channels_last(network.fused(), self.device)
         self._batch = 32 if self.device.type == "cuda" else 8

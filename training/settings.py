@@ -23,34 +23,48 @@ _MOSAIC = "Share of training samples that are cut together from four images."
 class TrainSettings(Section):
     """What the one trainer needs to know of any model."""
 
-    size: int = Field(320, ge=64, le=2048, description=_SIZE)
-    steps: int = Field(600, ge=1, le=10_000_000, description=_STEPS)
-    epochs: int | None = Field(None, ge=1, le=10_000, description="Passes over the training images.")
-    batch: int = Field(16, ge=2, le=4096, description=_BATCH)
-    optimizer: Optimizer = Field("adamw", description=_OPTIMIZER)
-    learning_rate: float = Field(0.002, gt=0, le=1, description=_RATE)
-    weight_decay: float = Field(0.05, ge=0, le=1, description=_DECAY)
-    validations: int = Field(3, ge=1, le=10_000, description=_VALIDATIONS)
-    colour: float = Field(0.3, ge=0, le=0.9, description="Random change of brightness and saturation.")
+    size: int = Field(default=320, ge=64, le=2048, description=_SIZE)
+    steps: int = Field(default=600, ge=1, le=10_000_000, description=_STEPS)
+    epochs: int | None = Field(default=None, ge=1, le=10_000, description="Passes over the training images.")
+    batch: int = Field(default=16, ge=2, le=4096, description=_BATCH)
+    optimizer: Optimizer = Field(default="adamw", description=_OPTIMIZER)
+    learning_rate: float = Field(default=0.002, gt=0, le=1, description=_RATE)
+    weight_decay: float = Field(default=0.05, ge=0, le=1, description=_DECAY)
+    validations: int = Field(default=3, ge=1, le=10_000, description=_VALIDATIONS)
+    colour: float = Field(
+        default=0.3, ge=0, le=0.9, description="Random change of brightness and saturation."
+    )
     redraws: int = Field(
-        4, ge=1, le=10_000, description="Times in a run that `augment` is applied anew to the cached images."
+        default=4,
+        ge=1,
+        le=10_000,
+        description="Times in a run that `augment` is applied anew to the cached images.",
     )
     cache_gb: float = Field(
-        2.0, gt=0, le=1024, description="Memory for decoded images. A larger dataset passes through in parts."
+        default=2.0,
+        gt=0,
+        le=1024,
+        description="Memory for decoded images. A larger dataset passes through in parts.",
     )
-    seed: int = Field(0, ge=0, le=2**31, description="Seeds the weights, the order and the augmentation.")
+    seed: int = Field(
+        default=0, ge=0, le=2**31, description="Seeds the weights, the order and the augmentation."
+    )
 
 
 class BoxSettings(TrainSettings):
     """What the two detectors that draw boxes share."""
 
     classes: tuple[Literal["fire", "smoke"], ...] = Field(
-        ("fire",), description="[fire], as in the papers, or [fire, smoke]."
+        default=("fire",), description="[fire], as in the papers, or [fire, smoke]."
     )
-    weights: Weights = Field("imagenet-if-available", description=_WEIGHTS)
-    mosaic: float = Field(0.5, ge=0, le=1, description=_MOSAIC)
-    zoom: float = Field(1.5, ge=1, le=4, description="Images are enlarged or shrunk by up to this factor.")
-    stretch: float = Field(1.4, ge=1, le=3, description="Their aspect ratio changes by up to this factor.")
+    weights: Weights = Field(default="imagenet-if-available", description=_WEIGHTS)
+    mosaic: float = Field(default=0.5, ge=0, le=1, description=_MOSAIC)
+    zoom: float = Field(
+        default=1.5, ge=1, le=4, description="Images are enlarged or shrunk by up to this factor."
+    )
+    stretch: float = Field(
+        default=1.4, ge=1, le=3, description="Their aspect ratio changes by up to this factor."
+    )
 
     @model_validator(mode="after")
     def _fire_comes_first(self) -> Self:
@@ -62,52 +76,60 @@ class BoxSettings(TrainSettings):
 class YoloSettings(BoxSettings):
     """YOLOv7-tiny. The default switches are the paper's improved model."""
 
-    kind: Literal["yolo"] = Field("yolo", description="Which detector this is.")
+    kind: Literal["yolo"] = Field(default="yolo", description="Which detector this is.")
     backbone: Literal["elan", "mobilenet", "mobilenet-small", "ghostnet", "shufflenet"] = Field(
-        "elan", description="elan is YOLOv7-tiny's own, and always starts from random weights."
+        default="elan", description="elan is YOLOv7-tiny's own, and always starts from random weights."
     )
-    pconv: bool = Field(True, description="Partial convolutions in the elan backbone.")
+    pconv: bool = Field(default=True, description="Partial convolutions in the elan backbone.")
     attention: Literal["none", "ca", "se", "cbam", "eca"] = Field(
-        "ca", description="Attention on the backbone's output; ca is coordinate attention."
+        default="ca", description="Attention on the backbone's output; ca is coordinate attention."
     )
-    box_loss: Literal["ciou", "siou"] = Field("siou", description="The loss on boxes.")
-    activation: Literal["leaky-relu", "silu"] = Field("leaky-relu", description="Of every convolution unit.")
-    ota: bool = Field(True, description="Train only the cheapest of each box's candidate anchors.")
-    objectness_gain: float = Field(1.0, gt=0, le=100, description="Weight of the objectness loss.")
+    box_loss: Literal["ciou", "siou"] = Field(default="siou", description="The loss on boxes.")
+    activation: Literal["leaky-relu", "silu"] = Field(
+        default="leaky-relu", description="Of every convolution unit."
+    )
+    ota: bool = Field(default=True, description="Train only the cheapest of each box's candidate anchors.")
+    objectness_gain: float = Field(default=1.0, gt=0, le=100, description="Weight of the objectness loss.")
     crop: float = Field(
-        1.0, ge=0.25, le=1, description="Train on windows of this share of `size`, at full resolution."
+        default=1.0,
+        ge=0.25,
+        le=1,
+        description="Train on windows of this share of `size`, at full resolution.",
     )
 
 
 class SsdSettings(BoxSettings):
     """SSD. The default switches are the paper's improved model."""
 
-    kind: Literal["ssd"] = Field("ssd", description="Which detector this is.")
-    backbone: Literal["vgg16", "resnet50-spd"] = Field("resnet50-spd", description="vgg16 is the original.")
-    fusion: bool = Field(True, description="Join each prediction map with the finer one before it.")
-    aam: bool = Field(True, description="The adaptive attention module on each prediction map.")
-    size: int = Field(128, ge=64, le=2048, description=_SIZE)
-    steps: int = Field(100, ge=1, le=10_000_000, description=_STEPS)
-    batch: int = Field(8, ge=2, le=4096, description=_BATCH)
-    learning_rate: float = Field(0.001, gt=0, le=1, description=_RATE)
-    validations: int = Field(1, ge=1, le=10_000, description=_VALIDATIONS)
-    mosaic: float = Field(0.0, ge=0, le=1, description=_MOSAIC)
+    kind: Literal["ssd"] = Field(default="ssd", description="Which detector this is.")
+    backbone: Literal["vgg16", "resnet50-spd"] = Field(
+        default="resnet50-spd", description="vgg16 is the original."
+    )
+    fusion: bool = Field(default=True, description="Join each prediction map with the finer one before it.")
+    aam: bool = Field(default=True, description="The adaptive attention module on each prediction map.")
+    size: int = Field(default=128, ge=64, le=2048, description=_SIZE)
+    steps: int = Field(default=100, ge=1, le=10_000_000, description=_STEPS)
+    batch: int = Field(default=8, ge=2, le=4096, description=_BATCH)
+    learning_rate: float = Field(default=0.001, gt=0, le=1, description=_RATE)
+    validations: int = Field(default=1, ge=1, le=10_000, description=_VALIDATIONS)
+    mosaic: float = Field(default=0.0, ge=0, le=1, description=_MOSAIC)
 
 
 class CnnSvmSettings(TrainSettings):
     """A fire or no-fire classifier: a small CNN whose 256 features go to an SVM."""
 
-    kind: Literal["cnn-svm"] = Field("cnn-svm", description="Which detector this is.")
+    kind: Literal["cnn-svm"] = Field(default="cnn-svm", description="Which detector this is.")
     svm: Literal["best", "linear", "rbf", "none"] = Field(
-        "best", description="The SVM's kernel; best chooses on validation, none keeps the CNN's own output."
+        default="best",
+        description="The SVM's kernel; best chooses on validation, none keeps the CNN's own output.",
     )
     patience: int = Field(
-        4, ge=1, le=10_000, description="Stop after this many validations without a lower loss."
+        default=4, ge=1, le=10_000, description="Stop after this many validations without a lower loss."
     )
-    size: int = Field(128, ge=64, le=2048, description=_SIZE)
-    steps: int = Field(200, ge=1, le=10_000_000, description=_STEPS)
-    batch: int = Field(32, ge=2, le=4096, description=_BATCH)
-    validations: int = Field(10, ge=1, le=10_000, description=_VALIDATIONS)
+    size: int = Field(default=128, ge=64, le=2048, description=_SIZE)
+    steps: int = Field(default=200, ge=1, le=10_000_000, description=_STEPS)
+    batch: int = Field(default=32, ge=2, le=4096, description=_BATCH)
+    validations: int = Field(default=10, ge=1, le=10_000, description=_VALIDATIONS)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -121,11 +143,16 @@ class EvaluateSettings(Section):
     """How predictions are scored."""
 
     false_alarm_rate: float = Field(
-        0.01, gt=0, le=0.5, description="Share of no-fire images flagged, at which fire images are counted."
+        default=0.01,
+        gt=0,
+        le=0.5,
+        description="Share of no-fire images flagged, at which fire images are counted.",
     )
-    resamples: int = Field(500, ge=20, le=100_000, description="Bootstrap resamples of the groups.")
-    examples: int = Field(6, ge=0, le=100, description="Worst misses and false alarms kept per source.")
-    heatmaps: int = Field(4, ge=0, le=100, description="Grad-CAM pictures per source.")
+    resamples: int = Field(default=500, ge=20, le=100_000, description="Bootstrap resamples of the groups.")
+    examples: int = Field(
+        default=6, ge=0, le=100, description="Worst misses and false alarms kept per source."
+    )
+    heatmaps: int = Field(default=4, ge=0, le=100, description="Grad-CAM pictures per source.")
 
 
 MODELS: dict[str, ModelSettings] = {"yolo": YoloSettings(), "ssd": SsdSettings(), "cnn-svm": CnnSvmSettings()}

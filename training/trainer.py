@@ -21,11 +21,11 @@ from training.batches import Batch, draw
 from training.device import (
     describe,
     from_first_process,
-    keep_freed_memory,
     mixed_precision,
     pick_device,
     precision,
     rank_and_world,
+    tune_process,
 )
 from training.model import Description, Model, stored_weights
 from training.networks import build
@@ -69,7 +69,7 @@ class Learner:
     """A network on its device, with its optimizers and its moving average."""
 
     def __init__(self, network: Network, settings: ModelSettings, steps: int, device: torch.device) -> None:
-        keep_freed_memory()
+        tune_process()
         self.settings, self.steps, self.device = settings, steps, device
         self.network = channels_last(network, device).train()
         for module in network.modules():

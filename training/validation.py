@@ -29,7 +29,7 @@ def validate(predictor: Predictor, records: Sequence[Record]) -> Validation:
         "synthetic": [record for record in records if record.synthetic],
         "real": [record for record in records if not record.synthetic],
     }
-    classes = predictor.settings.classes
+    classes: Sequence[str] = predictor.settings.classes
     metrics, thresholds, merits = {}, {}, []
     for label in classes:
         matched = {kind: match(part, predictions, classes, label) for kind, part in kinds.items()}

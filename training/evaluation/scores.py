@@ -116,7 +116,7 @@ class Source:
         }
 
     def _box_scores(self) -> dict[str, np.ndarray]:
-        rows = {}
+        rows: dict[str, np.ndarray] = {}
         for label, matches in self.matches.items():
             prefix, passed = "" if label == "fire" else f"{label}_", matches.scores >= self.thresholds[label]
             resampled = [
@@ -177,7 +177,7 @@ class Source:
 
     def _nuisances(self) -> list[dict[str, Any]]:
         images = defaultdict(list)
-        for image in np.flatnonzero(self.no_fire):
+        for image in np.flatnonzero(self.no_fire).tolist():
             for name in set(nuisances_of(self.records[image])):
                 images[name].append(image)
         return [

@@ -20,6 +20,7 @@ class LightBackbone(nn.Module):
         super().__init__()
         self.taps = _TAPS[name]
         self.widths = tuple(self.taps.values())
+        stem: tuple[nn.Module, nn.Module, nn.Module]
         if name == "shufflenet":
             from torchvision.models import shufflenet_v2_x1_0
 
