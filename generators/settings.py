@@ -31,7 +31,9 @@ class SimulateSettings(Section):
 
 
 class RenderSettings(Section):
-    size: int = Field(320, ge=64, le=2048, description="Image width in pixels; images are 4:3 or 16:9")
+    size: int = Field(
+        320, ge=64, le=2048, multiple_of=2, description="Image width in pixels; images are 4:3 or 16:9"
+    )
     samples: int = Field(4, ge=1, le=1024, description="Cycles samples for each pixel of a plate")
     areas: tuple[Area, ...] = Field(
         ("main-engine", "generators", "separators", "boiler", "pumps", "switchboard"),

@@ -1,0 +1,1 @@
+"""Procedural engine rooms as plain data: nothing here needs Blender."""

@@ -1,0 +1,86 @@
+"""Sets up one numbered view in Blender, and traces it once for all the images that it will serve."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from blender_scenes import cycles, own_scene, stage, viewpoint
+from blender_scenes.rooms.layout import build_room
+from blender_scenes.rooms.shipyard import Lamp
+from blender_scenes.scene import MAIN_LAMPS, SceneError, View, as_vector, glow_group
+
+_UNIT_INTENSITY_WATTS = 4 * np.pi**2  # Blender's point lamp of P watts has an intensity of P / (4 pi^2)
+_GLOW_RADIUS_M = 0.22
+_GROUP_OF_LANDMARK = {"alarm-column": "alarm", "beacon": "beacon", "work-lamp": "work", "hot-work": "arc"}
+_WHITE = (1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class ViewOrder:
+    """All that decides a view: a generated room of `area`, or else the user's `scene` file."""
+
+    seed: int
+    number: int
+    width: int
+    area: str
+    scene: Path | None = None
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Linear RGB by light group. `lamps` and `albedo` are full size; `glows` and `glow_albedo` half size.
+
+    Glows light the room from one side and change slowly across a surface, so a quarter of the pixels will do.
+    """
+
+    depth: np.ndarray
+    albedo: np.ndarray
+    lamps: dict[str, np.ndarray]
+    glow_albedo: np.ndarray
+    glows: dict[str, np.ndarray]
+
+
+def set_view(order: ViewOrder, threads: int) -> View:
+    import bpy
+
+    rng = np.random.default_rng([order.seed, order.number, 1])
+    aspect = 3 / 4 if rng.random() < 0.5 else 9 / 16
+    size = order.width, 2 * round(order.width * aspect / 2)
+    if order.scene:
+        view = _own_view(order.scene, order.number, size, rng)
+    else:
+        room = build_room(order.area, rng)
+        stage.set_room(room, rng)
+        bpy.context.view_layer.update()
+        camera = viewpoint.find_camera(room.main_sites if rng.random() < 0.85 else room.sites, *size, rng)
+        view = viewpoint.survey(camera, room.sites, room.landmarks, rng)
+    stage.set_camera(view.camera)
+    cycles.configure(threads)
+    return view
+
+
+def trace_passes(view: View, samples: int) -> Passes:
+    """Trace the view that `set_view` last set up."""
+    import bpy
+
+    for number, site in enumerate(view.sites):
+        stage.add_lamp(Lamp(glow_group(number), as_vector(site.heart), _UNIT_INTENSITY_WATTS), _GLOW_RADIUS_M)
+    present = {thing.lightgroup for thing in bpy.context.scene.objects}
+    wanted = {"emergency", *(_GROUP_OF_LANDMARK.get(mark.name) for mark in view.landmarks)}
+    glows = sorted(present & wanted) + [glow_group(number) for number in range(len(view.sites))]
+    cycles.light_only(MAIN_LAMPS)
+    full = cycles.trace(samples, 100, {group: {group: _WHITE} for group in MAIN_LAMPS}, ("Depth", "Albedo"))
+    cycles.light_only(glows)
+    half = cycles.trace(2 * samples, 50, {group: {group: _WHITE} for group in glows}, ("Albedo",))
+    depth = np.minimum(full.pop("Depth")[..., 0], viewpoint.FAR_M)
+    return Passes(depth, full.pop("Albedo"), full, half.pop("Albedo"), half)
+
+
+def _own_view(path: Path, number: int, size: tuple[int, int], rng: np.random.Generator) -> View:
+    sites = own_scene.open_scene(path)
+    cameras = own_scene.own_cameras(*size) or [viewpoint.find_camera(sites, *size, rng)]
+    views = [viewpoint.survey(camera, sites, (), rng) for camera in cameras]
+    if not any(view.sites for view in views):
+        raise SceneError(f"none of the cameras in {path} sees an ignition point")
+    return views[number % len(views)]

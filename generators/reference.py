@@ -1,0 +1,53 @@
+"""The slow truth: the same room and the same fields, path-traced by Cycles for every frame."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from blender_scenes import views, volumes
+from blender_scenes.scene import MAIN_LAMPS, Volume, as_vector
+from generators import compositing
+from generators.compositing import Frame, Gases
+from generators.plates import Plate
+from generators.shots import Shot
+
+SAMPLES = 8
+
+
+class PathTracer:
+    """A renderer for the shots of one view. The plate only gives it the lamps' level and the smoke's labels."""
+
+    def __init__(self, order: views.ViewOrder, samples: int = SAMPLES, threads: int = 1) -> None:
+        views.set_view(order, threads)
+        self.samples = samples
+
+    def __call__(self, plate: Plate, shot: Shot, simulated: Path) -> Frame:
+        frame = compositing.compose(plate, shot, simulated)
+        gains = {
+            group: as_vector(np.multiply(gain, plate.lamp_gain if group in MAIN_LAMPS else 1))
+            for group, gain in shot.lighting.gains.items()
+        }
+        image, lights = volumes.trace_frame(gains, *_volumes(frame.gases), self.samples)
+        # The image is denoised and these passes are not: unblurred, single bright samples would be boxed.
+        flames = [
+            (each, cv2.GaussianBlur(light, (0, 0), 0.8))
+            for (each, _), light in zip(frame.flames, lights, strict=True)
+        ]
+        return Frame(np.ascontiguousarray(image), frame.gases, flames, frame.plumes)
+
+
+def save_blend(path: Path, order: views.ViewOrder, plate: Plate, shot: Shot, simulated: Path) -> None:
+    views.set_view(order, threads=1)
+    volumes.save_blend(
+        path, shot.lighting.gains, *_volumes(compositing.compose(plate, shot, simulated).gases)
+    )
+
+
+def _volumes(gases: Iterable[Gases]) -> tuple[list[Volume], list[tuple[Volume, float]]]:
+    flames, smokes = [], []
+    for each in gases:
+        flames += [each.flame] if each.flame else []
+        smokes += [(each.smoke, min(1.0, each.fire.plume.albedo))] if each.smoke and each.fire.plume else []
+    return flames, smokes

@@ -1,0 +1,184 @@
+"""Commands and pipeline stages that make synthetic data."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from curation.errors import UserError
+
+if TYPE_CHECKING:
+    from stokehold.generation import Generation
+    from stokehold.workspace import Workspace
+
+app = typer.Typer()
+stages = typer.Typer()
+
+Out = Annotated[Path, typer.Argument(help="A new folder, or one that this command made, to go on with.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same images.")]
+Size = Annotated[int, typer.Option(min=64, max=2048, help="Width in pixels.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Processes; one for each core by default.")
+]
+Scene = Annotated[
+    Path | None, typer.Option(help="Your own ship, as .blend or .glb, with empties named fire.")
+]
+
+
+class Renderer(StrEnum):
+    LAYERS = "layers"
+    CYCLES = "cycles"
+
+
+@app.command()
+def generate(
+    out: Out,
+    count: Annotated[int, typer.Option(min=1, max=10_000_000, help="How many images.")] = 320,
+    seed: Seed = 0,
+    size: Size = 640,
+    workers: Workers = None,
+    per_view: Annotated[int, typer.Option(min=1, max=32, help="Images from each traced view.")] = 32,
+    renderer: Annotated[
+        Renderer, typer.Option(help="cycles path-traces every image, slowly.")
+    ] = Renderer.LAYERS,
+    scene: Scene = None,
+    backgrounds: Annotated[
+        Path | None,
+        typer.Option(help="Put the fires into these no-fire photographs; with --scene, half of them."),
+    ] = None,
+) -> None:
+    """Make a labelled synthetic dataset. Needs no workspace."""
+    from curation.sources import read_photographs
+    from curation.split import split_of
+    from generators.composing import photograph_jobs
+    from generators.plan import planned_views
+    from generators.settings import ComposeSettings, PlanSettings
+    from stokehold import generation
+
+    if backgrounds and renderer is Renderer.CYCLES:
+        raise UserError("Cycles cannot trace a photograph: leave out --renderer cycles or --backgrounds")
+    photographs = read_photographs(backgrounds) if backgrounds else []
+    if backgrounds and not photographs:
+        raise UserError(f"{backgrounds} holds no photograph that can be used")
+    run = _standalone(out, seed, size, workers, scene)
+    in_rooms = count if not backgrounds else (count + 1) // 2 if scene else 0
+    views = planned_views(PlanSettings(count=in_rooms, images_per_view=per_view)) if in_rooms else []
+    generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
+    others = photograph_jobs(photographs, count - in_rooms, run.render_settings.size)
+    records = generation.compose(
+        run, out, views, others, ComposeSettings(), cycles=renderer is Renderer.CYCLES
+    )
+    burning = sum(bool(record.shows("fire")) for record in records)
+    print(f"{out}: {len(records)} images, {burning} with fire")
+
+
+@app.command()
+def clips(
+    out: Out,
+    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many clips, each of another room.")] = 6,
+    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 12,
+    fps: Annotated[int, typer.Option(min=1, max=60)] = 12,
+    fire_share: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of clips in which a fire starts.")
+    ] = 0.5,
+    seed: Seed = 0,
+    size: Size = 640,
+    workers: Workers = None,
+    scene: Scene = None,
+) -> None:
+    """Make H.264 clips with a known ignition time and boxes for every frame."""
+    from generators.clips import ClipSettings
+    from stokehold import generation
+
+    run = _standalone(out, seed, size, workers, scene)
+    generation.film(run, out, count, ClipSettings(seed, seconds, fps, fire_share))
+    print(f"{out / 'clips'}: {count} clips")
+
+
+@app.command()
+def blend(
+    out: Annotated[Path, typer.Argument(help="A new .blend file.")],
+    view: Annotated[int, typer.Option(min=0, max=1_000_000, help="V in the image's name, view-V-N.jpg.")] = 0,
+    image: Annotated[int, typer.Option(min=0, max=31, help="N in the image's name.")] = 0,
+    seed: Seed = 0,
+    size: Size = 640,
+    scene: Scene = None,
+) -> None:
+    """Save the room, camera and fire of one generated image, to open in Blender."""
+    from stokehold import generation
+
+    if out.suffix.lower() != ".blend" or out.exists() or not out.parent.is_dir():
+        raise UserError(f"{out} must name a .blend file that does not exist yet, in a folder that does")
+    generation.save_blend(out.resolve(), seed, view, image, size - size % 2, scene and scene.resolve())
+    print(out)
+
+
+@stages.command()
+def simulate() -> None:
+    """Simulate the fires."""
+    from stokehold import generation
+
+    workspace, run = _in_workspace()
+    generation.simulate(run, workspace.settings.simulate)
+
+
+@stages.command()
+def render() -> None:
+    """Trace a plate for each view."""
+    from generators.plan import planned_views
+    from stokehold import generation
+
+    workspace, run = _in_workspace()
+    generation.render(run, planned_views(workspace.settings.plan))
+
+
+@stages.command()
+def compose() -> None:
+    """Put fires into the plates and the background photographs, and label them."""
+    from curation import dataset
+    from generators.composing import photograph_jobs
+    from generators.plan import planned_views
+    from stokehold import generation
+
+    workspace, run = _in_workspace()
+    settings = workspace.settings
+    names = [name for name, source in settings.sources.items() if source.role == "background"]
+    photographs = {
+        record.id: record for name in names for record in dataset.load(run.work / "ingested" / name)
+    }
+    count = len(photographs) * settings.compose.per_photograph
+    others = photograph_jobs(list(photographs.values()), count, settings.render.size)
+    generation.compose(run, run.work / "synthetic", planned_views(settings.plan), others, settings.compose)
+
+
+def _standalone(out: Path, seed: int, size: int, workers: int | None, scene: Path | None) -> "Generation":
+    from generators import rendering, store
+    from generators.settings import RenderSettings
+    from generators.workers import cores
+    from stokehold.generation import Generation
+
+    if size % 2:
+        raise UserError(f"--size must be even, not {size}")
+    if scene:
+        rendering.content(scene)  # refuses a wrong path before any folder is made
+    store.adopt(out)
+    return Generation(
+        out / ".work", seed, workers or cores(), scene and scene.resolve(), RenderSettings(size=size)
+    )
+
+
+def _in_workspace() -> tuple["Workspace", "Generation"]:
+    from blender_scenes.scene import SCENE_SUFFIXES
+    from generators.workers import cores
+    from stokehold.generation import Generation
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    data, settings = workspace.root / "data", workspace.settings
+    scenes = sorted(path for path in data.glob("scene/*") if path.suffix.lower() in SCENE_SUFFIXES)
+    if len(scenes) > 1:
+        raise UserError(f"data/scene holds {len(scenes)} scenes: keep one")
+    return workspace, Generation(
+        data, settings.plan.seed, cores(), scenes[0] if scenes else None, settings.render
+    )
