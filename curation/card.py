@@ -44,7 +44,12 @@ def _sources(records: Sequence[Record], info: Mapping[str, Any]) -> str:
     for name in sorted({*info["sources"], *dropped, *(record.source for record in records)}):
         own = [record for record in records if record.source == name]
         kept = sum("repeat_of" not in record.attributes for record in own)
-        generated = {"role": "train", "format": "generated", "licence": "your own", "credit": "Stokehold"}
+        generated = {
+            "role": "train",
+            "format": "generated",
+            "licence": "yours, and any background's",
+            "credit": "Stokehold",
+        }
         source = info["sources"].get(name, generated)
         found = source.get("images_found", kept + dropped[name])
         rows.append(

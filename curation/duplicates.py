@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from curation.thumbnail import SIDE
 
@@ -37,15 +38,17 @@ def components(
     """A number for each thumbnail, shared by near duplicates and by those with the same `known` key."""
     numbers: dict[Hashable, int] = {}
     group = np.array([numbers.setdefault(key, len(numbers)) for key in known], np.int32)
-    for index, others, orientations in _proposals(thumbnails):
-        failures = 0
-        while failures < MAX_FAILURES and (apart := np.flatnonzero(group[others] != group[index])).size:
-            other, orientation = others[apart[0]], orientations[apart[0]]
-            others, orientations = others[apart[1:]], orientations[apart[1:]]
-            if _alike(thumbnails[other], _orient(thumbnails[index], orientation), similarity):
-                group[group == group[index]] = group[other]
-            else:
-                failures += 1
+    # The products are small, and further threads would spend their time waiting for each other.
+    with threadpool_limits(1):
+        for index, others, orientations in _proposals(thumbnails):
+            failures = 0
+            while failures < MAX_FAILURES and (apart := np.flatnonzero(group[others] != group[index])).size:
+                other, orientation = others[apart[0]], orientations[apart[0]]
+                others, orientations = others[apart[1:]], orientations[apart[1:]]
+                if _alike(thumbnails[other], _orient(thumbnails[index], orientation), similarity):
+                    group[group == group[index]] = group[other]
+                else:
+                    failures += 1
     return group
 
 

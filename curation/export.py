@@ -11,6 +11,7 @@ from curation.archive import as_folder
 from curation.dataset import CLASSES, SPLITS, Record
 from curation.errors import UserError
 from curation.formats import coco, voc, yolo
+from curation.formats.labels import Problem
 from curation.groups import file_of
 from curation.listing import fold
 from curation.output import new_folder
@@ -28,8 +29,14 @@ def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> sour
         (store := draft / "store").mkdir()
         source = sources.read(folder, settings, path.name, store)
         source.require_class_names()
-        smoke = any(record.shows("smoke") is not None for record in source.records)
+        smoke = any(box.label == "smoke" for record in source.records for box in record.boxes)
         classes = CLASSES if smoke else CLASSES[:1]
+        source.problems += [
+            Problem("note", file_of(record), f"is not fully boxed for {name}, which {to} cannot say")
+            for record in source.records
+            for name in classes
+            if to != "coco" and record.boxes and name not in record.labelled
+        ]
         _write(draft, source.records, [_stem(record) for record in source.records], to, classes)
         if to == "yolo":
             yolo.write_index(draft, {"train": yolo.IMAGES}, classes)

@@ -69,7 +69,8 @@ class Source:
 
     def require_class_names(self) -> None:
         """Refuse to go on where that would mean guessing, or losing every box."""
-        if numbers := [name for name in self.unknown_names if name.isdecimal()]:
+        numbers = [name for name in self.unknown_names if name.isdecimal()]
+        if numbers and not any(record.boxes for record in self.records):
             raise UserError(
                 f"This source's class numbers ({', '.join(numbers[:5])}) have no names, and 0 is smoke in "
                 "D-Fire but fire in most others: give the names in order, such as --classes smoke,fire"

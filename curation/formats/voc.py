@@ -42,7 +42,7 @@ def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> No
     """XML for images that are already in `folder/JPEGImages`. An unknown image gets none."""
     (folder / "Annotations").mkdir()
     for record in records:
-        if not record.boxes and not record.labelled:
+        if not record.boxes and not set(classes) <= set(record.labelled):
             continue
         root = ElementTree.Element("annotation")
         _add(root, folder=IMAGES, filename=record.path.name)

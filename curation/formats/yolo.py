@@ -56,7 +56,7 @@ def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> No
             width, height = record.width, record.height
             values = ((x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height)
             lines.append(f"{classes.index(box.label)} {' '.join(f'{value:.8f}' for value in values)}\n")
-        if lines or record.labelled:
+        if lines or set(classes) <= set(record.labelled):
             (folder / "labels" / f"{record.path.stem}.txt").write_text("".join(lines), encoding="utf-8")
 
 

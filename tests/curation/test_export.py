@@ -61,6 +61,13 @@ def test_convert_keeps_every_image_and_what_is_unknown(folder, tmp_path, to):
     }
 
 
+@pytest.mark.parametrize("to", FORMATS)
+def test_a_fire_whose_box_was_lost_does_not_become_an_empty_label(folder, tmp_path, to):
+    files = {"a.jpg": 1, "a.txt": "0 .5 .5 .2 .2\n1 .5 .5 .2 .2", "b.jpg": 2, "b.txt": "0 5 5 .2 .2"}
+    convert(folder.write(files), tmp_path / "out", to, SourceSettings(classes=["fire", "smoke"]))
+    assert sources.read(tmp_path / "out", SourceSettings()).records[1].shows("fire") is not False
+
+
 def test_convert_writes_neither_over_files_nor_into_its_source(folder, folder_at, tmp_path):
     folder.write({"a.jpg": 1, "a.txt": "0 .5 .5 .2 .2"})
     taken = folder_at(tmp_path / "taken").write({"mine.txt": ""})

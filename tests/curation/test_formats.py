@@ -95,6 +95,12 @@ def test_class_numbers_without_names_are_never_guessed(folder):
     assert boxes(folder.read(classes=["smoke", "fire"])[1]["a.jpg"]) == [("smoke", CORNERS)]
 
 
+def test_one_stray_class_number_costs_only_its_own_image(folder):
+    folder.write({"a.jpg": 1, "a.txt": LINE, "b.jpg": 2, "b.txt": "7 .5 .5 .2 .2", "classes.txt": "fire"})
+    source = prepare(folder.root, SourceSettings(), "stray")
+    assert [record.shows("fire") for record in source.records] == [True, None]
+
+
 def test_datasets_side_by_side_keep_their_own_class_order(folder):
     files = {
         f"{part}/{name}": content for part in "xyz" for name, content in {"a.jpg": 1, "a.txt": LINE}.items()
