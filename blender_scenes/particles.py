@@ -78,7 +78,7 @@ _RECIPES = {
     "cabinet": _Recipe(_cabinet, 0.8, 0.6, 3.5, (0.5, 0.0, 0.2)),
     "lagging": _Recipe(_lagging, 0.7, 0.2, 3.0),
     "wall": _Recipe(_wall, 0.8, 0.3, 4.0, (0.15, 0.0, 0.3)),
-    "deckhead": _Recipe(_wall, 1.7, 0.3, 3.5, (0.2, 0.0, 0.6)),
+    "deckhead": _Recipe(_wall, 2.3, 0.3, 3.5, (0.2, 0.0, 0.6)),
 }
 
 
@@ -141,7 +141,7 @@ def _add_deckhead() -> None:
     deck = stage.add_quads("deckhead", corners, np.array([[0, 1, 2, 3]]))
     deck.modifiers.new("deckhead", "COLLISION")
     deck.collision.damping_factor = 0.8
-    stagnation = _add_field("FORCE", 5.0)
+    stagnation = _add_field("FORCE", 7.0)
     stagnation.location = (-0.1, 0, _DECKHEAD_M - 0.15)
     stagnation.field.use_max_distance, stagnation.field.distance_max = True, 0.7
 

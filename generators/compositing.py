@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from blender_scenes.scene import Volume, as_vector, glow_group
+from blender_scenes.scene import Volume
 from generators import fields, haze, layers, simulations, sparks
 from generators.fires import Fire
 from generators.lighting import relight
@@ -19,12 +19,13 @@ _WHITE_IN_MEANS = 2.2  # a white surface beside the mean of a room
 
 @dataclass(frozen=True)
 class Gases:
-    """The volumes of one fire, and the RGB intensity of its flame."""
+    """The volumes of one fire, and the RGB intensity and the area of its flame."""
 
     fire: Fire
     flame: Volume | None
     smoke: Volume | None
     intensity: np.ndarray
+    area_m2: float
 
 
 @dataclass
@@ -50,8 +51,8 @@ def compose(plate: Plate, shot: Shot, simulated: Path) -> Frame:
     fires = [*shot.fires, *filter(None, [shot.steam])]
     fires.sort(key=lambda fire: -camera.project(sites[fire.site].heart)[2])
     gases = [_gases(plate, fire, simulated, ambient, steam=fire is shot.steam) for fire in fires]
-    glows = {glow_group(each.fire.site): as_vector(each.intensity) for each in gases if each.flame}
-    frame = Frame(relight(plate, {**shot.lighting.gains, **glows}, shot.lighting.beacon_turn), gases)
+    burning = [(each.fire.site, each.intensity, each.area_m2) for each in gases if each.flame]
+    frame = Frame(relight(plate, shot.lighting, burning), gases)
     for each in gases:
         # Smoke wraps round its flame: half of it is drawn behind, and half in front.
         middle = float(camera.project(fields.corners(each.flame).mean(0))[2]) if each.flame else np.inf
@@ -106,13 +107,13 @@ def _gases(plate: Plate, fire: Fire, simulated: Path, ambient: np.ndarray, steam
     camera, site = plate.view.camera, plate.view.sites[fire.site]
     burning = simulations.load(simulated, fire.simulation, "flame")
     flame = fields.flame(fire, site, burning, camera) if fire.radiance else None
-    intensity = layers.intensity(flame, camera) if flame else np.zeros(3)
+    intensity, area_m2 = layers.intensity(flame, camera) if flame else (np.zeros(3), 0.0)
     smoke = None
     if fire.plume:
         density = burning if steam else simulations.load(simulated, fire.simulation, "smoke")
         firelight = intensity / (4 * np.pi * (fire.height_m**2 + fire.width_m**2))
         smoke = fields.smoke(fire, fire.plume, site, density, burning.height, camera, ambient + firelight)
-    return Gases(fire, flame, smoke, intensity)
+    return Gases(fire, flame, smoke, intensity, area_m2)
 
 
 def _lay(frame: Frame, layer: layers.Layer) -> tuple[layers.Layer, np.ndarray]:

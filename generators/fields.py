@@ -11,21 +11,22 @@ from generators import kernels, physics
 from generators.fires import Fire, Plume
 from generators.simulations import Density
 
-_FLAME_VOXELS, _SMOKE_VOXELS = 1_400_000, 250_000  # the most in one grid
+_FLAME_VOXELS, _SMOKE_VOXELS = 1_800_000, 250_000  # the most in one grid
 _EDDY_TEXELS = 17.0  # noise texels across one width of the fire
 _RISE_IN_WIDTHS = 1.5  # how far an eddy rises in one puff
+_TIPS = 1.13  # warped tongues reach this much higher than the smooth surface that they come from
 _COOLEST_BELOW_K = 520.0
 _SHADES = np.linspace(0, 1, 256)
 
 
 def flame(fire: Fire, site: Site, density: Density, camera: Camera) -> Volume:
-    grid = _Grid(fire, site, density, density.height, camera, pixels=1.15, most=_FLAME_VOXELS)
     # Larger fires are more turbulent: their eddies are smaller beside the whole.
     fineness = np.clip(fire.width_m / 0.5, 0.35, 2.0) ** 0.45
-    warp = 0.11 * fire.raggedness / fineness**0.5 * np.array((1, 1, 2.0))
-    sheet = float(np.clip(1.5 * grid.voxel_m / fire.width_m * 2.2, 0.06, 0.25))
-    look = np.array([sheet, 0.08 + 0.6 * sheet, 0.13 * fire.raggedness])
-    kernels.shape_flame(*grid.arguments(fineness, 0.5, warp), grid.heights / fire.height_m, look)
+    warp = 0.11 * fire.raggedness / fineness**0.5 * np.array((1, 1, 1.7))
+    grid = _Grid(fire, site, density, density.height, warp, camera, pixels=1.15, most=_FLAME_VOXELS)
+    sheet = float(np.clip(4 * grid.voxel_m / fire.width_m, 0.08, 0.25))
+    look = np.array([sheet, 0.12 + 0.6 * sheet, 0.13 * fire.raggedness])
+    kernels.shape_flame(*grid.arguments(fineness, 0.5), grid.heights / fire.height_m, look)
     grid.values[..., 0] *= fire.sootiness * 0.55 / (sheet * fire.width_m)
     colours = physics.blackbody(fire.kelvin - _COOLEST_BELOW_K * (1 - _SHADES))
     return grid.volume(colours * fire.radiance / colours[-1, 0])
@@ -41,12 +42,12 @@ def smoke(
     light: np.ndarray,
 ) -> Volume:
     """`flame_height` is the simulation's own; `light` is what a white surface here would show."""
-    grid = _Grid(fire, site, density, flame_height, camera, pixels=2.0, most=_SMOKE_VOXELS)
+    grid = _Grid(fire, site, density, flame_height, np.full(3, 0.3), camera, pixels=2.0, most=_SMOKE_VOXELS)
     rise = grid.heights / fire.height_m
     start = np.clip((rise - 0.55) / 0.5, 0, 1) if fire.radiance else np.clip(rise * 20, 0, 1)
     fade = start * np.clip((1 - grid.heights / grid.heights[-1]) * 3, 0, 1)
     extinction = plume.opacity / fire.width_m
-    kernels.shape_smoke(*grid.arguments(0.75, 0.9, np.full(3, 0.16)), fade, 0.8 * extinction * grid.voxel_m)
+    kernels.shape_smoke(*grid.arguments(0.75, 0.9), fade, 0.8 * extinction * grid.voxel_m)
     grid.values[..., 0] *= extinction
     return grid.volume(plume.albedo * light * (0.3 + 0.9 * _SHADES[:, None]))
 
@@ -57,30 +58,34 @@ def corners(volume: Volume) -> np.ndarray:
 
 
 class _Grid:
-    """Voxels over the part of a density that is in use at one moment, sized to a fire and put at its site."""
+    """Voxels over the part of a density that is in use at one moment, sized to a fire and put at its site.
+
+    `warp` is how far noise pushes the gas, in widths of the fire; a voxel is about `pixels` across.
+    """
 
     def __init__(
         self,
         fire: Fire,
         site: Site,
         density: Density,
-        unit_height: float,
-        camera: Camera,
+        unit_height: float, warp: np.ndarray, camera: Camera,
         pixels: float,
         most: int,
     ) -> None:
         self.fire, self.site = fire, site
         frame = density.at(fire.puffs)
-        scale = np.array([fire.width_m, fire.width_m, fire.height_m / unit_height])
+        scale = np.array([fire.width_m, fire.width_m, fire.height_m / unit_height / _TIPS])
         self.cell_m = (density.high - density.low) / frame.shape * scale
-        frame = np.pad(frame, 2)
-        reach = maximum_filter(frame > 0.3, size=5)
+        self.warp = warp * fire.width_m / self.cell_m
+        room = np.ceil(1.3 * self.warp).astype(int)
+        frame = np.pad(frame, room[:, None].repeat(2, 1))
+        reach = maximum_filter(frame > 0.33, size=2 * room + 1)
         used = tuple(slice(index.min(), index.max() + 1) for index in np.nonzero(reach))
         self.density, self.reach = (
             np.ascontiguousarray(frame[used][..., None]),
             np.ascontiguousarray(reach[used]),
         )
-        self.low_m = density.low * scale + (np.array([part.start for part in used]) - 1.5) * self.cell_m
+        self.low_m = density.low * scale + (np.array([part.start for part in used]) + 0.5 - room) * self.cell_m
         size_m = (np.array(self.reach.shape) - 1) * self.cell_m
         pixel_m = max(0.5, float(camera.project(site.position)[2])) / camera.focal_px
         volume = float(np.prod(size_m))
@@ -92,7 +97,7 @@ class _Grid:
         self.heights = self.low_m[2] + np.arange(shape[2]) * self.step_m[2]
         self.values = np.zeros((*shape, 2), np.float32)
 
-    def arguments(self, fineness: float, upright: float, warp: np.ndarray) -> tuple[np.ndarray, ...]:
+    def arguments(self, fineness: float, upright: float) -> tuple[np.ndarray, ...]:
         """The arguments that both kernels begin with. Noise is stretched upwards by 1 / `upright`."""
         per_m = _EDDY_TEXELS * fineness / self.fire.width_m * np.array((1, 1, upright))
         # Noise rises with the gas, and drifts sideways so that it does not repeat.
@@ -106,7 +111,7 @@ class _Grid:
             self.reach,
             _noise_tile(),
             to_noise,
-            warp * self.fire.width_m / self.cell_m,
+            self.warp,
         )
 
     def volume(self, palette: np.ndarray) -> Volume:
@@ -120,7 +125,7 @@ class _Grid:
 
 @cache
 def _noise_tile() -> np.ndarray:
-    """Smooth noise of unit variance in three channels, with one more texel at each far side for wrapping."""
+    """Smooth noise of about unit variance in three channels, with one more texel at each far side for wrapping."""
     white = np.random.default_rng(0).standard_normal((*[kernels.NOISE_SIDE] * 3, 3), np.float32)
     tile = gaussian_filter(white, (1.7, 1.7, 1.7, 0), mode="wrap")
-    return np.pad(tile / tile.std(), [(0, 1)] * 3 + [(0, 0)], mode="wrap")
+    return np.pad(2 * np.tanh(tile / tile.std() / 1.7), [(0, 1)] * 3 + [(0, 0)], mode="wrap")

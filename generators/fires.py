@@ -60,8 +60,8 @@ class Fire:
 def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random.Generator) -> Fire:
     kind = site.kind
     width = log_uniform(rng, min(_SMALLEST_M, site.span_m), site.span_m) ** 0.6 * site.span_m**0.4
-    if kind == "deckhead" and rng.random() < 0.6:
-        height, width = site.headroom_m, site.headroom_m / 3 * rng.uniform(0.5, 1.1)
+    if kind == "deckhead" and rng.random() < 0.75:
+        height, width = 1.1 * site.headroom_m, site.headroom_m / 3 * rng.uniform(0.4, 0.9)
     else:
         kind = "wall" if kind == "deckhead" else kind
         if kind == "pool":
@@ -81,8 +81,8 @@ def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random
         yaw=round(rng.uniform(0, 2 * np.pi) if kind == "pool" else site.yaw, 4),
         lean=(round(float(draught[0] if free else abs(draught[0])), 4), round(float(draught[1]), 4)),
         puffs=round(rng.uniform(0, 500), 4),
-        radiance=round(log_uniform(rng, 9, 130), 3),
-        kelvin=round(rng.uniform(1600, 2000)),
+        radiance=round(log_uniform(rng, 11, 150), 3),
+        kelvin=round(rng.uniform(1550, 1950)),
         sootiness=round(log_uniform(rng, 0.5, 2.2), 3),
         raggedness=round(rng.uniform(0.6, 1.3), 3),
         plume=None,
@@ -93,4 +93,4 @@ def draw_plume(rng: np.random.Generator, flaming: bool) -> Plume:
     """Burning oil gives black smoke; what only smoulders gives white or grey."""
     black = rng.random() < (0.65 if flaming else 0.2)
     albedo = rng.uniform(0.04, 0.25) if black else rng.uniform(0.55, 0.95)
-    return Plume(round(albedo, 3), round(log_uniform(rng, 1.2, 7), 3))
+    return Plume(round(albedo, 3), round(log_uniform(rng, 2, 14), 3))

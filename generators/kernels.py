@@ -101,10 +101,8 @@ def shape_flame(
                 level += level * ragged * (0.5 + up) * (0.6 * big_y + fine_x) - 0.5
                 if level > -sheet:
                     skin = max(0.0, 1 - (level / sheet) ** 2) ** 2
-                    out[i, j, k, 0] = (skin + body * min(1.0, max(0.0, level / sheet))) * min(
-                        1.0, 0.3 + 14 * up
-                    )
-                    shade = 0.68 - 0.22 * up + 0.55 * min(level, 0.3) + 0.11 * fine_y + 0.07 * big_x
+                    out[i, j, k, 0] = (skin + body * min(1.0, max(0.0, level / sheet))) * min(1.0, max(0.0, 0.2 + 10 * up + 0.4 * big_z + 0.3 * fine_z))
+                    shade = 0.66 - 0.24 * up + 0.9 * min(level, 0.25) + 0.12 * fine_y + 0.1 * big_x
                     out[i, j, k, 1] = min(1.0, max(0.0, shade))
                 else:
                     out[i, j, k, 1] = 0.45
@@ -128,7 +126,7 @@ def shape_smoke(
                     big_x, big_y, big_z = _noise(tile, a, b, c)
                     fine = _noise(tile, 2.7 * b + big_y, 2.7 * a + big_x, 2.7 * c + big_z)[0]
                     level = _sample(density, x + warp[0] * big_x, y + warp[1] * big_y, z + warp[2] * big_z, 0)
-                    level = fade[k] * min(1.0, max(0.0, 2.2 * level * (1.3 - 0.6 * abs(fine)) - 0.45)) ** 2
+                    level = fade[k] * min(1.0, max(0.0, 2.6 * level * (1.3 - 0.6 * abs(fine)) - 0.45)) ** 2
                 light = _lerp(light * (1 - min(0.6, shadow * level)), 1.0, 0.1)
                 out[i, j, k, 0], out[i, j, k, 1] = level, light
 

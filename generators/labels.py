@@ -11,7 +11,7 @@ from curation.dataset import Box
 
 _FLAME_RED = 0.12  # the least exposed red light that reads as flame, however dark the room
 _FLAME_CONTRAST = 0.3  # and the least beside what is behind it
-_SMOKE_OPACITY, _SMOKE_CONTRAST = 0.15, 0.05
+_SMOKE_OPACITY, _SMOKE_CONTRAST = 0.2, 0.07
 _FEWEST_FLAME_PX, _FEWEST_SMOKE_PX = 6, 60
 _SPECK = 0.02  # a detached piece under this share of the whole does not stretch the box
 _MARGIN = 0.04  # people draw boxes a little loose

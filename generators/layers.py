@@ -39,8 +39,8 @@ def see(
     return Layer(window, seen[..., :3], seen[..., 3])
 
 
-def intensity(volume: Volume, camera: Camera) -> np.ndarray:
-    """RGB radiance times area, in square metres, that the volume shows towards the camera if nothing hides it."""
+def intensity(volume: Volume, camera: Camera) -> tuple[np.ndarray, float]:
+    """What the volume shows the camera if nothing hides it: RGB radiance times area, and that area in m2."""
     points = corners(volume)
     centre = points.mean(0)
     radius = float(np.linalg.norm(points - centre, axis=1).max())
@@ -54,7 +54,8 @@ def intensity(volume: Volume, camera: Camera) -> np.ndarray:
     rays = np.column_stack([*(axes * spacing[:, None] / away), sight - reach @ axes / away])
     limits = np.full((_SURVEY_RAYS, _SURVEY_RAYS), 2 * away, np.float32)
     seen = _march(volume, camera, rays, 0.0, limits, 1, 0.0, origin=centre - away * sight)
-    return seen[..., :3].sum((0, 1)) * spacing.prod()
+    *light, area = seen.sum((0, 1)) * spacing.prod()
+    return np.array(light), float(area)
 
 
 def _march(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from blender_scenes.scene import MAIN_LAMPS, Gains, Vector, as_vector
+from blender_scenes.scene import MAIN_LAMPS, Gains, Vector, as_vector, glow_group
 from generators import physics
 from generators.plan import log_uniform
 from generators.plates import Plate
@@ -14,6 +14,7 @@ from generators.plates import Plate
 _SODIUM = np.array((1.9, 0.75, 0.06))
 _ARC = np.array((0.6, 0.8, 1.3))
 _GRINDING = np.array((0.3, 0.13, 0.03))
+_NEAR_FIELD = 3.0  # 1 would be a disc that fills half the sky; an upright flame fills less
 _STRAY = 0.012  # no room is quite dark: light leaks in from doors and instruments
 _ALWAYS_VISIBLE = ("sign", "extinguisher", "crew")
 
@@ -70,16 +71,23 @@ def draw_lighting(
     return Lighting(state, present, tuple(sorted(on)), round(rng.random(), 4), round(rng.uniform(1, 2.5), 3))
 
 
-def relight(plate: Plate, gains: Gains, beacon_turn: float) -> np.ndarray:
-    """Light adds up, so any mix of the groups is a correct image of the room."""
+def relight(plate: Plate, lighting: Lighting, fires: list[tuple[int, np.ndarray, float]]) -> np.ndarray:
+    """Light adds up, so any mix of the groups is a correct image of the room.
+
+    Each fire is the number of its ignition point, its RGB intensity, and its area in square metres.
+    """
     image = np.zeros_like(plate.albedo)
     glow = np.zeros((plate.depth.shape[0] // 2, plate.depth.shape[1] // 2, 3), np.float32)
-    for group, gain in gains.items():
+    for group, gain in lighting.gains.items():
         if group in plate.lamps:
             image += _tinted(plate.lamps[group], gain)
         else:
             lit = _tinted(plate.glows[group], gain)
-            glow += lit * _beam(plate, beacon_turn)[..., None] if group == "beacon" else lit
+            glow += lit * _beam(plate, lighting.beacon_turn)[..., None] if group == "beacon" else lit
+    for site, intensity, area_m2 in fires:
+        # The plate was lit from a point. Close to a wide flame, light levels off instead of going on rising.
+        from_point = plate.glows[glow_group(site)]
+        glow += _tinted(from_point / (1 + _NEAR_FIELD * area_m2 * from_point), as_vector(intensity))
     return image + plate.albedo * cv2.resize(glow, plate.depth.shape[::-1])
 
 

@@ -25,7 +25,7 @@ from generators.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
 
 _SITES = 3
 _KIND_ODDS = np.array([4, 1, 2, 1.5, 2, 3, 1]) / 14.5
-_FAR_M = 60.0
+_FAR_M = 14.0
 _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)
 
 
@@ -34,11 +34,11 @@ def read(record: Record, size: int) -> tuple[np.ndarray, np.ndarray | None]:
     image = read_image(record.path)
     scale = size / max(image.shape[:2])
     shape = [max(16, 2 * round(side * scale / 2)) for side in image.shape[1::-1]]
-    image = cv2.resize(image, shape, interpolation=cv2.INTER_PHOTOGRAPH if scale < 1 else cv2.INTER_CUBIC)
+    image = cv2.resize(image, shape, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     if "mask" not in record.attributes:
         return image, None
     path = record.path.parent / record.attributes["mask"]
-    allowed = cv2.resize(read_image(path).max(2), shape, interpolation=cv2.INTER_PHOTOGRAPH) > 127
+    allowed = cv2.resize(read_image(path).max(2), shape, interpolation=cv2.INTER_AREA) > 127
     if not allowed.any():
         raise UserError(f"{path} is black all over: paint white where fire may start")
     return image, allowed
@@ -73,7 +73,7 @@ def _site(camera: Camera, allowed: np.ndarray | None, rng: np.random.Generator) 
         x, y = rng.uniform(0.03, 0.97) * camera.width, rng.uniform(0.25, 0.95) * camera.height
     else:
         y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
-    distance = log_uniform(rng, 2.2, 13)
+    distance = log_uniform(rng, 2.2, 12)
     position = camera.rays() @ (x + 0.5, y + 0.5, 1) * distance
     kind = str(rng.choice(KINDS, p=_KIND_ODDS))
     return Site(

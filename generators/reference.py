@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from blender_scenes import views, volumes
@@ -30,11 +29,7 @@ class PathTracer:
             for group, gain in shot.lighting.gains.items()
         }
         image, lights = volumes.trace_frame(gains, *_volumes(frame.gases), self.samples)
-        # The image is denoised and these passes are not: unblurred, single bright samples would be boxed.
-        flames = [
-            (each, cv2.GaussianBlur(light, (0, 0), 0.8))
-            for (each, _), light in zip(frame.flames, lights, strict=True)
-        ]
+        flames = [(each, light) for (each, _), light in zip(frame.flames, lights, strict=True)]
         return Frame(np.ascontiguousarray(image), frame.gases, flames, frame.plumes)
 
 

@@ -57,14 +57,14 @@ class Faults:
 
 def draw_sensor(rng: np.random.Generator) -> Sensor:
     red, blue = np.exp(rng.normal(0, 0.1, 2))
-    infrared = rng.random() < 0.3  # a weak infrared filter turns fire pink and white
-    green_leak = rng.uniform(0.02, 0.08) if infrared else rng.uniform(0, 0.02)
+    infrared = rng.random() < 0.2  # a weak infrared filter turns fire pink and white
+    green_leak = rng.uniform(0.02, 0.08) if infrared else rng.uniform(0, 0.012)
     return Sensor(
         target=log_uniform(rng, 0.1, 0.32),
         metering=log_uniform(rng, 1, 12),
         balance=(red, 1.0, blue),
-        crosstalk=(green_leak, green_leak * rng.uniform(1, 2.2) if infrared else rng.uniform(0, 0.03)),
-        saturation=rng.uniform(0.55, 1.1),
+        crosstalk=(green_leak, green_leak * rng.uniform(1, 2.2) if infrared else rng.uniform(0, 0.018)),
+        saturation=rng.uniform(0.7, 1.15),
         gamma=rng.uniform(1.7, 2.35),
         knee=rng.uniform(0.55, 1.0),
         black=rng.uniform(-0.04, 0.07),
@@ -98,7 +98,7 @@ def develop(
     mixing = np.diag(sensor.balance) * gain
     mixing[1:, 0] = np.array(sensor.crosstalk) * gain
     if faults.monochrome:
-        mixing = np.full((3, 3), (0.45, 0.4, 0.15)) * gain * 1.5
+        mixing = np.full((3, 3), (0.45, 0.4, 0.15)) * gain
     light = _glare(cv2.transform(light, mixing), sensor.bloom)
     light *= 1 - sensor.vignette * _radius_squared(*light.shape[:2])
     if faults.blur_px:

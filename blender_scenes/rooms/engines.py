@@ -61,7 +61,8 @@ def _diesel(yard: Shipyard, length: float, s: float) -> None:
         )
     f.pipe(yard, [(0.3 * s, -length / 2, 1.86 * s), (0.3 * s, length / 2, 1.86 * s)], 0.035 * s, paint)
     f.lagged(yard, [(-0.5 * s, 0.1 - length / 2, 1.68 * s), (-0.5 * s, length / 2 + 0.1, 1.68 * s)], 0.19 * s)
-    yard.ball((-0.5 * s, 0.1 - length / 2, 1.68 * s), 0.19 * s, yard.scheme.lagging)
+    for y in (0.1 - length / 2, length / 2 + 0.1):
+        yard.ball((-0.5 * s, y, 1.68 * s), 0.19 * s, yard.scheme.lagging)
     with yard.at(0, length / 2 + 0.33 * s):
         _turbocharger(yard, s)
     yard.box((0.6 * s, 0.25 - length / 2, 1.15 * s), (0.08, 0.5, 0.32), yard.scheme.panel)

@@ -61,10 +61,7 @@ class Modeller:
         """A box standing on `foot`, the middle of its underside; bevelled unless too thin for that to show."""
         x, y, z = size[0] / 2, size[1] / 2, size[2]
         bevel = min(0.035, 0.12 * min(size))
-        if bevel < 0.012:
-            rings = _PLAIN_BOX * (x, y, z)
-        else:
-            rings = _BEVELLED_BOX * (x, y, z) + _BEVEL * bevel
+        rings = _PLAIN_BOX * (x, y, z) if bevel < 0.012 else _BEVELLED_BOX * (x, y, z) + _BEVEL * bevel
         self._loft(rings + foot, paint, smooth=False)
 
     def lathe(self, start: Point, axis: Point, profile: Profile, paint: Paint, smooth: bool = False) -> None:
