@@ -17,7 +17,7 @@ _GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Silence Blender, which writes to the process's streams rather than to Python's. Its errors still raise."""
+    """Silence Blender, which writes to the process's streams, not to Python's. Errors still raise."""
     kept = {stream: os.dup(stream) for stream in (1, 2)}
     with Path(os.devnull).open("w") as nowhere:
         for stream in kept:
@@ -102,7 +102,7 @@ def trace(
     for name, gains in mixes.items():
         mix = (0.0, 0.0, 0.0)
         for group, gain in gains.items():
-            inputs: dict[str | int, object] = {0: passes[f"Combined_{group}"], 1: gain, 2: mix}
+            inputs = {0: passes[f"Combined_{group}"], 1: gain, 2: mix}
             mix = nodes.add("ShaderNodeVectorMath", inputs, operation="MULTIPLY_ADD")[0]
         sockets[name] = nodes.add("CompositorNodeDenoise", {"Image": mix, **guides})[0]
     with tempfile.TemporaryDirectory() as folder, quiet():

@@ -37,7 +37,7 @@ def _leak(rng: np.random.Generator) -> np.ndarray:
     levels = np.linspace(0, rng.uniform(1.3, 1.9), 7)
     drift = np.cumsum(rng.normal(0, 0.05, 6))
     stream = [_upright(y, low, 0.16, high) for y, (low, high) in zip(drift, pairwise(levels), strict=True)]
-    return np.concatenate([_disc(0.3, 0.25), _disc(0.14, 0.3, rng.choice([-0.4, 0.4])), *stream])
+    return np.concatenate([_disc(0.3, 0.25), _disc(0.14, 0.3, float(rng.choice([-0.4, 0.4]))), *stream])
 
 
 def _cabinet(rng: np.random.Generator) -> np.ndarray:
@@ -133,6 +133,9 @@ def _add_forces(recipe: _Recipe, rng: np.random.Generator, last: int) -> None:
         # Particles do not feel each other, so the vortex that pinches off each puff is driven, not emergent.
         inflow.field.strength = -recipe.draw_in * (1 + 1.6 * np.sin(2 * np.pi * frame / FRAMES_PER_PUFF))
         inflow.keyframe_insert("field.strength", frame=frame)
+        # Particles wait for a field's position to be evaluated but not for its strength. Keying both makes
+        # them wait for both; otherwise Blender's threads race, and a seed does not always give the same fire.
+        inflow.keyframe_insert("location", frame=frame)
 
 
 def _add_deckhead() -> None:

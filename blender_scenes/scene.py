@@ -9,6 +9,16 @@ Vector = tuple[float, float, float]
 Gains = Mapping[str, Vector]  # by light group: what its red, green and blue are multiplied by
 
 KINDS = ("pool", "spray", "leak", "cabinet", "lagging", "wall", "deckhead")
+# How far out from its ignition point and how far up the light of each kind of fire is centred.
+_HEARTS_M = {
+    "pool": (0, 0.45),
+    "spray": (0.6, 0.3),
+    "leak": (0.25, 0.45),
+    "cabinet": (0.2, 0.3),
+    "lagging": (0, 0.3),
+    "wall": (0.25, 0.6),
+    "deckhead": (0.35, 0),
+}
 SCENE_SUFFIXES = (".blend", ".glb")
 MAIN_LAMPS = ("lamps_a", "lamps_b")
 
@@ -23,7 +33,7 @@ def as_vector(point: Sequence[float] | np.ndarray) -> Vector:
 
 @dataclass(frozen=True)
 class Site:
-    """An ignition point. `yaw` points away from the surface that burns; a fire there is at most `span_m` wide."""
+    """An ignition point. `yaw` points away from what burns; a fire there is at most `span_m` wide."""
 
     kind: str
     position: Vector
@@ -34,8 +44,8 @@ class Site:
     @property
     def heart(self) -> np.ndarray:
         """The middle of a typical flame here, in free air: where its light comes from."""
-        out = 0.7 if self.kind == "spray" else 0.1 if self.kind in ("pool", "lagging") else 0.3
-        up = 0.65 * self.headroom_m if self.kind == "deckhead" else min(0.55, 0.5 * self.headroom_m)
+        out, up = _HEARTS_M[self.kind]
+        up = 0.65 * self.headroom_m if self.kind == "deckhead" else min(up, 0.5 * self.headroom_m)
         return np.add(self.position, (out * np.cos(self.yaw), out * np.sin(self.yaw), up))
 
 
@@ -107,5 +117,5 @@ class Volume:
 
 
 def glow_group(site: int) -> str:
-    """The light group of a view's ignition point, lit with an intensity of 1 (radiance times square metres)."""
+    """The light group of a view's ignition point, lit with an intensity (radiance times area) of 1."""
     return f"fire_{site}"

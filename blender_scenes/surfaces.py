@@ -15,12 +15,12 @@ class Nodes:
         self.tree = tree
         tree.nodes.clear()
 
-    def add(self, kind: str, inputs: dict[str | int, Any] | None = None, **properties: Any) -> Any:
+    def add(self, kind: str, inputs: dict[Any, Any] | None = None, **properties: Any) -> Any:
         node = self.tree.nodes.new(kind)
         for name, value in properties.items():
             setattr(node, name, value)
-        for name, value in (inputs or {}).items():
-            self.feed(node.inputs[name], value)
+        for key, value in (inputs or {}).items():
+            self.feed(node.inputs[key], value)
         return node.outputs
 
     def feed(self, socket: Any, value: Any) -> None:

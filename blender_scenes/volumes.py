@@ -23,6 +23,9 @@ def trace_frame(
 
     Returns the linear image, and the directly seen light of each flame.
     """
+    import bpy
+
+    bpy.context.scene.cycles.sample_clamp_indirect = 0  # only bounces find a flame, and it is bright
     cycles.light_only(gains)
     names = [f"flame_{number}" for number in range(len(flames))]
     mixes = {"image": {**gains, **dict.fromkeys(names, _WHITE)}}
@@ -69,7 +72,7 @@ def _add(folder: Path, name: str, volume: Volume, albedo: float | None) -> Any:
     grids = {"density": extinction}
     material = bpy.data.materials.new(name)
     nodes = Nodes(material.node_tree)
-    inputs: dict[str | int, Any] = {"Color": (*[albedo or 0.0] * 3, 1)}
+    inputs: dict[str, Any] = {"Color": (*[albedo or 0.0] * 3, 1)}
     if albedo is None:
         colours = volume.palette[np.rint(shade * (len(volume.palette) - 1)).astype(int)]
         grids["light"] = colours * extinction[..., None]

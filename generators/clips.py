@@ -33,7 +33,7 @@ def make_clips(
     code: str,
     processes: int,
 ) -> None:
-    """Fills `folder/clips`: for each view a video and a JSON file of its boxes, and clips.csv for them all."""
+    """Fills `folder/clips`: for each view a video and a JSON file of its boxes, and one clips.csv."""
     recipe, clips = (
         digest(settings, store.recipe_of(plated), store.recipe_of(simulated), code),
         folder / "clips",

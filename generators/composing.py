@@ -25,7 +25,7 @@ _RECORDS = TypeAdapter(list[Record])
 
 @dataclass(frozen=True)
 class Studio:
-    """What all the jobs of one run share. With `traced`, which orders a view by number, Cycles renders them."""
+    """What the jobs of one run share. With `traced`, which orders a view by number, Cycles renders."""
 
     folder: Path
     simulated: Path

@@ -59,7 +59,7 @@ def compose(plate: Plate, shot: Shot, simulated: Path) -> Frame:
         smoke = []
         if each.smoke and each.flame:
             smoke.append(_lay(frame, layers.see(each.smoke, camera, plate.depth, near=middle)))
-        if each.flame:
+        if each.flame and each.fire.site not in shot.unseen:
             layer = layers.see(each.flame, camera, plate.depth)
             _lay(frame, layer)
             frame.flames.append((each, _spread(layer.light, layer.window, frame.image.shape)))

@@ -17,6 +17,7 @@ _RISE_IN_WIDTHS = 1.5  # how far an eddy rises in one puff
 _TIPS = 1.13  # warped tongues reach this much higher than the smooth surface that they come from
 _COOLEST_BELOW_K = 520.0
 _SHADES = np.linspace(0, 1, 256)
+_Arguments = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def flame(fire: Fire, site: Site, density: Density, camera: Camera) -> Volume:
@@ -68,7 +69,9 @@ class _Grid:
         fire: Fire,
         site: Site,
         density: Density,
-        unit_height: float, warp: np.ndarray, camera: Camera,
+        unit_height: float,
+        warp: np.ndarray,
+        camera: Camera,
         pixels: float,
         most: int,
     ) -> None:
@@ -85,7 +88,9 @@ class _Grid:
             np.ascontiguousarray(frame[used][..., None]),
             np.ascontiguousarray(reach[used]),
         )
-        self.low_m = density.low * scale + (np.array([part.start for part in used]) + 0.5 - room) * self.cell_m
+        self.low_m = (
+            density.low * scale + (np.array([part.start for part in used]) + 0.5 - room) * self.cell_m
+        )
         size_m = (np.array(self.reach.shape) - 1) * self.cell_m
         pixel_m = max(0.5, float(camera.project(site.position)[2])) / camera.focal_px
         volume = float(np.prod(size_m))
@@ -97,7 +102,7 @@ class _Grid:
         self.heights = self.low_m[2] + np.arange(shape[2]) * self.step_m[2]
         self.values = np.zeros((*shape, 2), np.float32)
 
-    def arguments(self, fineness: float, upright: float) -> tuple[np.ndarray, ...]:
+    def arguments(self, fineness: float, upright: float) -> _Arguments:
         """The arguments that both kernels begin with. Noise is stretched upwards by 1 / `upright`."""
         per_m = _EDDY_TEXELS * fineness / self.fire.width_m * np.array((1, 1, upright))
         # Noise rises with the gas, and drifts sideways so that it does not repeat.
@@ -125,7 +130,7 @@ class _Grid:
 
 @cache
 def _noise_tile() -> np.ndarray:
-    """Smooth noise of about unit variance in three channels, with one more texel at each far side for wrapping."""
+    """Smooth noise of about unit variance in three channels, one texel longer each way for wrapping."""
     white = np.random.default_rng(0).standard_normal((*[kernels.NOISE_SIDE] * 3, 3), np.float32)
     tile = gaussian_filter(white, (1.7, 1.7, 1.7, 0), mode="wrap")
     return np.pad(2 * np.tanh(tile / tile.std() / 1.7), [(0, 1)] * 3 + [(0, 0)], mode="wrap")

@@ -81,7 +81,7 @@ def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random
         yaw=round(rng.uniform(0, 2 * np.pi) if kind == "pool" else site.yaw, 4),
         lean=(round(float(draught[0] if free else abs(draught[0])), 4), round(float(draught[1]), 4)),
         puffs=round(rng.uniform(0, 500), 4),
-        radiance=round(log_uniform(rng, 11, 150), 3),
+        radiance=round(log_uniform(rng, 16, 180), 3),
         kelvin=round(rng.uniform(1550, 1950)),
         sootiness=round(log_uniform(rng, 0.5, 2.2), 3),
         raggedness=round(rng.uniform(0.6, 1.3), 3),

@@ -9,6 +9,8 @@ import numpy as np
 _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 _inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 
+Index = int | np.uint32  # unsigned, so that Numba leaves out the check for negative indices
+
 NOISE_SIDE = 64
 _OPAQUE = 0.004  # transmittance at which a ray stops
 
@@ -19,7 +21,7 @@ def _lerp(a: float, b: float, share: float) -> float:
 
 
 @_inlined
-def _blend(grid: np.ndarray, i: int, j: int, k: int, u: float, v: float, w: float, c: int) -> float:
+def _blend(grid: np.ndarray, i: Index, j: Index, k: Index, u: float, v: float, w: float, c: int) -> float:
     near = _lerp(
         _lerp(grid[i, j, k, c], grid[i, j, k + 1, c], w),
         _lerp(grid[i, j + 1, k, c], grid[i, j + 1, k + 1, c], w),
@@ -101,7 +103,9 @@ def shape_flame(
                 level += level * ragged * (0.5 + up) * (0.6 * big_y + fine_x) - 0.5
                 if level > -sheet:
                     skin = max(0.0, 1 - (level / sheet) ** 2) ** 2
-                    out[i, j, k, 0] = (skin + body * min(1.0, max(0.0, level / sheet))) * min(1.0, max(0.0, 0.2 + 10 * up + 0.4 * big_z + 0.3 * fine_z))
+                    out[i, j, k, 0] = (skin + body * min(1.0, max(0.0, level / sheet))) * min(
+                        1.0, max(0.0, 0.2 + 10 * up + 0.4 * big_z + 0.3 * fine_z)
+                    )
                     shade = 0.66 - 0.24 * up + 0.9 * min(level, 0.25) + 0.12 * fine_y + 0.1 * big_x
                     out[i, j, k, 1] = min(1.0, max(0.0, shade))
                 else:

@@ -10,7 +10,9 @@ from pycocotools import mask as rle
 from curation.dataset import Box
 
 _FLAME_RED = 0.12  # the least exposed red light that reads as flame, however dark the room
-_FLAME_CONTRAST = 0.3  # and the least beside what is behind it
+_FLAME_CONTRAST = 0.45  # and the least beside what is behind it
+_FLAME_WISP = 0.1  # and beside its own brightest part, up to where that clips
+_CLIPPED = 3.0
 _SMOKE_OPACITY, _SMOKE_CONTRAST = 0.2, 0.07
 _FEWEST_FLAME_PX, _FEWEST_SMOKE_PX = 6, 60
 _SPECK = 0.02  # a detached piece under this share of the whole does not stretch the box
@@ -20,14 +22,18 @@ _SAME_FIRE = 0.3  # overlap, as a share of the smaller box, at which two flames 
 
 def flame_mask(flame: np.ndarray, behind: np.ndarray) -> np.ndarray | None:
     """Both are exposed light, where 1 is white: the flame's red, and the luminance of all else."""
-    return _solid(flame > np.maximum(_FLAME_RED, _FLAME_CONTRAST * np.minimum(behind, 1.5)), _FEWEST_FLAME_PX)
+    least = max(_FLAME_RED, _FLAME_WISP * min(float(flame.max()), _CLIPPED))
+    return _solid(flame > np.maximum(least, _FLAME_CONTRAST * np.minimum(behind, 1.5)), _FEWEST_FLAME_PX)
 
 
 def smoke_mask(opacity: np.ndarray, change: np.ndarray, shown: np.ndarray) -> np.ndarray | None:
     """Smoke counts where it makes a visible `change` to the exposed luminance, which is `shown` with it."""
     contrast = np.abs(np.sqrt(np.clip(shown, 0, 1)) - np.sqrt(np.clip(shown - change, 0, 1)))
-    visible = (opacity > _SMOKE_OPACITY) & (cv2.blur(contrast, (7, 7)) > _SMOKE_CONTRAST)
-    return _solid(visible, _FEWEST_SMOKE_PX)
+    # A median, because a lamp that dims behind it does not make a plume visible.
+    contrast = cv2.medianBlur(cv2.convertScaleAbs(contrast, alpha=255), max(3, opacity.shape[1] // 45 | 1))
+    thick = opacity > _SMOKE_OPACITY
+    visible = thick & (contrast > 255 * _SMOKE_CONTRAST)
+    return _solid(visible, max(_FEWEST_SMOKE_PX, np.count_nonzero(thick) // 5))
 
 
 def boxes(label: str, found: list[tuple[np.ndarray, Mapping[str, Any]]]) -> list[Box]:
@@ -50,6 +56,7 @@ def _solid(mask: np.ndarray, fewest: int) -> np.ndarray | None:
         return None
     part = mask[y : y + height, x : x + width]
     count, pieces = cv2.connectedComponents(cv2.dilate(part, np.ones((5, 5), np.uint8)))
+    pieces = pieces.astype(np.intp)
     sizes = np.bincount(pieces[part > 0], minlength=count)
     part[sizes[pieces] < min(_SPECK * total, sizes.max())] = 0
     return mask

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ class Lighting:
 
 
 def draw_lighting(
-    plate: Plate, odds: Mapping[str, float], rng: np.random.Generator, insist: tuple[str, ...] = ()
+    plate: Plate, odds: Mapping[Any, float], rng: np.random.Generator, insist: tuple[str, ...] = ()
 ) -> Lighting:
     """Drawn without knowing whether there is a fire, so that it cannot give one away.
 

@@ -93,7 +93,7 @@ def _glow(camera: Camera, source: np.ndarray, rng: np.random.Generator) -> np.nd
 def _occlude(
     depth: np.ndarray, image: np.ndarray, camera: Camera, site: Site, rng: np.random.Generator
 ) -> None:
-    """Bring a patch of even colour near the fire's foot forward, so that a real edge hides part of the flame."""
+    """Bring forward a patch of even colour at the fire's foot, so that a real edge hides some flame."""
     x, y, distance = camera.project(site.position)
     seed = np.clip((x + rng.normal(0, 0.02) * camera.width, y), 0, (camera.width - 1, camera.height - 1))
     patch = np.zeros((camera.height + 2, camera.width + 2), np.uint8)

@@ -1,6 +1,6 @@
 """Takes one labelled picture: a rendered frame, through the lens and the sensor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,12 @@ def take(
     compositing.add_air(frame, plate, shot)
     gain = shot.sensor.exposure(frame.image[shot.lens.footprint(*plate.depth.shape)])
     gain = gain if last_gain is None else last_gain**0.85 * gain**0.15
-    boxes = (*_label_flames(frame, plate, shot, gain), *_label_plumes(frame, shot, gain))
+    flames, slight = _label_flames(frame, plate, shot, gain)
+    if slight:  # a flame too slight to box is left out of the picture too: no visible fire goes unlabelled
+        return take(
+            plate, replace(shot, unseen=(*shot.unseen, *slight)), simulated, renderer, time_s, last_gain
+        )
+    boxes = (*flames, *_label_plumes(frame, shot, gain))
     noise = stream(shot.name, "noise", time_s)
     return Picture(
         sensor.develop(shot.lens.apply(frame.image), shot.sensor, shot.faults, gain, noise, time_s),
@@ -45,18 +50,19 @@ def take(
     )
 
 
-def _label_flames(frame: Frame, plate: Plate, shot: Shot, gain: float) -> list[Box]:
-    """A flame too slight to box is also taken out of the frame, so that no visible fire goes unlabelled."""
+def _label_flames(frame: Frame, plate: Plate, shot: Shot, gain: float) -> tuple[list[Box], list[int]]:
+    """The boxes, and the ignition points of flames that show but are too small or faint for one."""
     if not frame.flames:
-        return []
-    camera, found = plate.view.camera, []
+        return [], []
+    camera, found, slight = plate.view.camera, [], []
     behind = frame.image @ LUMINANCE - sum(light @ LUMINANCE for _, light in frame.flames)
     behind = shot.lens.apply(behind) * gain
     for gases, light in frame.flames:
         red = np.ascontiguousarray(light[..., 0])
-        mask = labels.flame_mask(shot.lens.apply(red) * gain, behind)
+        exposed = shot.lens.apply(red) * gain
+        mask = labels.flame_mask(exposed, behind)
         if mask is None:
-            frame.image -= light
+            slight += [gases.fire.site] if exposed.any() else []
             continue
         middle = np.add(plate.view.sites[gases.fire.site].position, (0, 0, gases.fire.height_m / 2))
         offset, depth = middle - camera.position, camera.project(middle)[2]
@@ -67,7 +73,7 @@ def _label_flames(frame: Frame, plate: Plate, shot: Shot, gain: float) -> list[B
             "visible_fraction": round(min(1.0, float(seen)), 2),
         }
         found.append((mask, {"kind": gases.fire.kind, **described}))
-    return labels.boxes("fire", list(found))
+    return labels.boxes("fire", list(found)), slight
 
 
 def _label_plumes(frame: Frame, shot: Shot, gain: float) -> list[Box]:

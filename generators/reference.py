@@ -1,6 +1,5 @@
 """The slow truth: the same room and the same fields, path-traced by Cycles for every frame."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from blender_scenes import views, volumes
 from blender_scenes.scene import MAIN_LAMPS, Volume, as_vector
 from generators import compositing
-from generators.compositing import Frame, Gases
+from generators.compositing import Frame
 from generators.plates import Plate
 from generators.shots import Shot
 
@@ -16,7 +15,7 @@ SAMPLES = 8
 
 
 class PathTracer:
-    """A renderer for the shots of one view. The plate only gives it the lamps' level and the smoke's labels."""
+    """A renderer for the shots of one view. The plate gives it only the lamps' level and smoke labels."""
 
     def __init__(self, order: views.ViewOrder, samples: int = SAMPLES, threads: int = 1) -> None:
         views.set_view(order, threads)
@@ -28,21 +27,20 @@ class PathTracer:
             group: as_vector(np.multiply(gain, plate.lamp_gain if group in MAIN_LAMPS else 1))
             for group, gain in shot.lighting.gains.items()
         }
-        image, lights = volumes.trace_frame(gains, *_volumes(frame.gases), self.samples)
+        image, lights = volumes.trace_frame(gains, *_volumes(frame), self.samples)
         flames = [(each, light) for (each, _), light in zip(frame.flames, lights, strict=True)]
         return Frame(np.ascontiguousarray(image), frame.gases, flames, frame.plumes)
 
 
 def save_blend(path: Path, order: views.ViewOrder, plate: Plate, shot: Shot, simulated: Path) -> None:
     views.set_view(order, threads=1)
-    volumes.save_blend(
-        path, shot.lighting.gains, *_volumes(compositing.compose(plate, shot, simulated).gases)
-    )
+    volumes.save_blend(path, shot.lighting.gains, *_volumes(compositing.compose(plate, shot, simulated)))
 
 
-def _volumes(gases: Iterable[Gases]) -> tuple[list[Volume], list[tuple[Volume, float]]]:
-    flames, smokes = [], []
-    for each in gases:
-        flames += [each.flame] if each.flame else []
-        smokes += [(each.smoke, min(1.0, each.fire.plume.albedo))] if each.smoke and each.fire.plume else []
-    return flames, smokes
+def _volumes(frame: Frame) -> tuple[list[Volume], list[tuple[Volume, float]]]:
+    flames = [each.flame for each, _ in frame.flames if each.flame]
+    return flames, [
+        (each.smoke, min(1.0, each.fire.plume.albedo))
+        for each in frame.gases
+        if each.smoke and each.fire.plume
+    ]

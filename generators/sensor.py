@@ -1,4 +1,4 @@
-"""From light to pixels as a surveillance camera does it: exposure, glare, clipping, noise and on-screen text."""
+"""From light to pixels as a surveillance camera does it: exposure, glare, clipping, noise and text."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -139,7 +139,7 @@ def _tone_curve(sensor: Sensor) -> np.ndarray:
 def _noise(shape: tuple[int, ...], faults: Faults, rng: np.random.Generator) -> np.ndarray:
     """Fine grain in brightness and coarse blotches in colour, of about unit variance."""
     grain = (rng.random(shape, np.float32) - 0.5) * 12**0.5
-    noise = cv2.merge([grain] * 3)
+    noise: np.ndarray = cv2.merge([grain] * 3)
     if not faults.monochrome:
         noise += cv2.resize(
             0.7 * rng.standard_normal((shape[0] // 4, shape[1] // 4, 3), np.float32), shape[::-1]
@@ -149,7 +149,7 @@ def _noise(shape: tuple[int, ...], faults: Faults, rng: np.random.Generator) -> 
 
 @lru_cache(maxsize=4)
 def _radius_squared(height: int, width: int) -> np.ndarray:
-    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     return cv2.merge([((x * x + y * y) / 2).astype(np.float32)] * 3)
 
 

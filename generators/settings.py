@@ -19,48 +19,58 @@ def _some_weight(weights: dict[str, float]) -> dict[str, float]:
 
 
 class PlanSettings(Section):
-    seed: int = Field(0, ge=0, description="The same seed gives the same images")
-    count: int = Field(720, ge=1, le=10_000_000, description="Synthetic images of rendered rooms")
-    images_per_view: int = Field(12, ge=1, le=32, description="Fewer gives more rooms, at more rendering")
+    seed: int = Field(default=0, ge=0, description="The same seed gives the same images")
+    count: int = Field(default=720, ge=1, le=10_000_000, description="Synthetic images of rendered rooms")
+    images_per_view: int = Field(
+        default=12, ge=1, le=32, description="Fewer gives more rooms, at more rendering"
+    )
 
 
 class SimulateSettings(Section):
-    variants: int = Field(1, ge=1, le=32, description="Simulations of each kind of fire, for each split")
-    particles: int = Field(9000, ge=500, le=200_000, description="Live particles in a simulation")
-    frames: int = Field(24, ge=12, le=240, multiple_of=12, description="Frames kept, at 12 to a puff")
+    variants: int = Field(
+        default=1, ge=1, le=32, description="Simulations of each kind of fire, for each split"
+    )
+    particles: int = Field(default=9000, ge=500, le=200_000, description="Live particles in a simulation")
+    frames: int = Field(default=24, ge=12, le=240, multiple_of=12, description="Frames kept, at 12 to a puff")
 
 
 class RenderSettings(Section):
     size: int = Field(
-        320, ge=64, le=2048, multiple_of=2, description="Image width in pixels; images are 4:3 or 16:9"
+        default=320,
+        ge=64,
+        le=2048,
+        multiple_of=2,
+        description="Image width in pixels; images are 4:3 or 16:9",
     )
-    samples: int = Field(4, ge=1, le=1024, description="Cycles samples for each pixel of a plate")
+    samples: int = Field(default=4, ge=1, le=1024, description="Cycles samples for each pixel of a plate")
     areas: tuple[Area, ...] = Field(
-        ("main-engine", "generators", "separators", "boiler", "pumps", "switchboard"),
+        default=("main-engine", "generators", "separators", "boiler", "pumps", "switchboard"),
         min_length=1,
         description="Kinds of room, taken in turn",
     )
 
 
 class CameraSettings(Section):
-    noise: float = Field(1.0, ge=0, le=5, description="Sensor noise; 1 is ordinary CCTV")
-    blur: float = Field(1.0, ge=0, le=5, description="Softness; 1 is ordinary CCTV")
-    lowest_quality: int = Field(35, ge=5, le=95, description="JPEG quality is drawn from this to 95")
-    monochrome: Share = Field(0.15, description="Share of dark images taken in night monochrome")
-    time_stamps: Share = Field(0.5, description="Share of images with on-screen text")
+    noise: float = Field(default=1.0, ge=0, le=5, description="Sensor noise; 1 is ordinary CCTV")
+    blur: float = Field(default=1.0, ge=0, le=5, description="Softness; 1 is ordinary CCTV")
+    lowest_quality: int = Field(default=35, ge=5, le=95, description="JPEG quality is drawn from this to 95")
+    monochrome: Share = Field(default=0.15, description="Share of dark images taken in night monochrome")
+    time_stamps: Share = Field(default=0.5, description="Share of images with on-screen text")
 
 
 class ComposeSettings(Section):
-    fire_share: Share = Field(0.7, description="Share of images with flames")
-    smoke_share: Share = Field(0.35, description="Share of fires with a plume of smoke")
-    smoulder_share: Share = Field(0.15, description="Share of flameless images with a plume of smoke")
-    haze_share: Share = Field(0.25, description="Share of images with haze filling the room")
+    fire_share: Share = Field(default=0.7, description="Share of images with flames")
+    smoke_share: Share = Field(default=0.35, description="Share of fires with a plume of smoke")
+    smoulder_share: Share = Field(default=0.15, description="Share of flameless images with a plume of smoke")
+    haze_share: Share = Field(default=0.25, description="Share of images with haze filling the room")
     lighting: Annotated[dict[Lighting, Annotated[float, Field(ge=0)]], AfterValidator(_some_weight)] = Field(
-        {"blackout": 0.08, "emergency": 0.12, "full": 0.5, "partial": 0.3},
+        default={"blackout": 0.08, "emergency": 0.12, "full": 0.5, "partial": 0.3},
         description="How often each state of the lights is drawn",
     )
-    per_photograph: int = Field(4, ge=0, le=32, description="Images made from each background photograph")
-    camera: CameraSettings = Field(CameraSettings(), description="Faults of the simulated camera")
+    per_photograph: int = Field(
+        default=4, ge=0, le=32, description="Images made from each background photograph"
+    )
+    camera: CameraSettings = Field(default=CameraSettings(), description="Faults of the simulated camera")
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -34,6 +34,7 @@ class Shot:
     lens: Lens
     sensor: Sensor
     faults: Faults
+    unseen: tuple[int, ...] = ()  # ignition points whose flames only light the room
 
     def identity(self, plate: Plate, simulated: Path) -> str:
         """From the view and the fire, not the pixels: it outlives a change of noise or compression."""

@@ -27,7 +27,7 @@ def draw(image: np.ndarray, plate: Plate, origin: Vector, welding: bool, rng: np
         inside = 0 <= head[0] < camera.width and 0 <= head[1] < camera.height and min(head[2], tail[2]) > 0.3
         if inside and head[2] < plate.depth[int(head[1]), int(head[0])]:
             cv2.line(streaks, _fixed(tail), _fixed(head), int(brightness), 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    brightness = rng.uniform(0.7, 1.8) * camera.width / 640
+    brightness = rng.uniform(0.5, 1.5) * (camera.width / 640) ** 1.5
     image += streaks[..., None] * (physics.lamp_colour(2300) * brightness / 255).astype(np.float32)
     if welding:
         centre = camera.project(origin)

@@ -1,4 +1,4 @@
-"""Generation's stages, joined to the fingerprints of their code, for the pipeline and for `generate` alike."""
+"""Generation's stages, joined to their code's fingerprints, for the pipeline and `generate` alike."""
 
 import tempfile
 from collections.abc import Sequence

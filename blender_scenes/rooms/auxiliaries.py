@@ -26,7 +26,7 @@ def purifier(yard: Shipyard, length: float) -> None:
     yard.box((0.3, -0.58, 0.1), (0.05, 0.05, 1.1), p.DARK_STEEL)
     _control_box(yard, (0.3, -0.58, 1.15), 0.36)
     f.gauge(yard, (0.1, 0, 1.52))
-    yard.site("spray", (0.3, 0, 1.1), (1, yard.rng.uniform(-1, 1), 0), 1.3)
+    yard.site("spray", (0.2, 0, 1.1), (0.6, yard.pick((-1, 1)), 0), 1.0)
     yard.site("leak", (0.42, 0, 0.1), (1, 0, 0), 1.0)
     yard.site("pool", (0.95, yard.rng.uniform(-0.5, 0.5), 0), (1, 0, 0), 1.2)
 
@@ -48,7 +48,7 @@ def pump(yard: Shipyard, length: float) -> None:
     f.pipe(yard, [(0, 0, 0.36 * s), (0, -reach, 0.36 * s), (0, -reach, -0.2)], 0.085 * s, line, valves=1)
     f.gauge(yard, (0.08 * s, reach, 1.0))
     yard.site("pool", (0.7, yard.rng.uniform(-0.4, 0.4), 0), (1, 0, 0), 1.2)
-    yard.site("spray", (0.2, 0, 0.6 * s), (1, yard.rng.uniform(-1, 1), 0), 1.2)
+    yard.site("spray", (0.28 * s, 0, 0.36 * s), (0.5, yard.pick((-1, 1)), 0), 1.1)
 
 
 def boiler(yard: Shipyard, length: float) -> None:
@@ -75,7 +75,7 @@ def boiler(yard: Shipyard, length: float) -> None:
         yard.cylinder((radius, 1.2 * y, top - 0.9), (radius, 1.2 * y, top - 0.4), 0.025, p.BRASS)
     f.gauge(yard, (radius, 0.15, top - 0.45), radius=0.13)
     f.ladder(yard, (-radius - 0.15, 0, 0), (-radius - 0.15, 0, top + 0.3))
-    yard.site("spray", (radius + 0.45, 0, 1.0), (1, yard.rng.uniform(-1.5, 1.5), 0), 1.6)
+    yard.site("spray", (radius + 0.12, -0.2, 0.85), (yard.rng.uniform(0, 0.4), -1, 0), 1.2)
     yard.site("pool", (radius + 0.5, -0.6, 0), (1, 0, 0), 1.3)
     yard.site("lagging", (0.75 * radius, 0, top + 0.12), (1, 0, 0), 0.9)
 

@@ -69,7 +69,7 @@ def _diesel(yard: Shipyard, length: float, s: float) -> None:
     for y in (0.1, 0.25, 0.4):
         f.gauge(yard, (0.6 * s + 0.04, y - length / 2, 1.15 * s + 0.18))
     for y in yard.rng.uniform(-0.4, 0.4, 2) * length:
-        yard.site("spray", (0.55 * s, y, 1.15 * s), (1, yard.rng.uniform(-1.5, 1.5), 0), 1.6)
+        yard.site("spray", (0.55 * s, y, 1.15 * s), (yard.rng.uniform(0.2, 0.7), -np.sign(y), 0), 1.4)
         yard.site("lagging", (-0.5 * s, y, 1.82 * s), (-1, 0, 0), 1.0)
     yard.site("leak", (0.66 * s, yard.rng.uniform(-0.4, 0.4) * length, 0), (1, 0, 0), 1.2 * s)
     yard.site("pool", (0.65 * s + 0.45, yard.rng.uniform(-0.5, 0.5) * length, 0), (1, 0, 0), 1.4)

@@ -173,13 +173,14 @@ def _lamps(yard: Shipyard, aisles: np.ndarray, length: float) -> None:
                     (x, y + 9 * offset, z + 0.05), (x, y + 9 * offset, yard.height_m), 0.01, p.STEEL
                 )
             yard.lamp(group, (x, y, z - 0.04), 9 * yard.height_m, strip=True)
-        y = yard.rng.uniform(-0.12, 0.12) * length + yard.pick((-1.8, 1.8))
-        yard.cylinder((x + 0.3, y, z), (x + 0.3, y, yard.height_m), 0.03, p.STEEL)
-        yard.vessel(
-            (x + 0.3, y, z - 0.1), (x + 0.3, y, z), 0.06, Paint((1, 1, 1), light_group="emergency"), dome=1
-        )
-        yard.lamp("emergency", (x + 0.3, y, z - 0.25), 40)
-        yard.landmark("bulb", (x + 0.3, y, z - 0.2))
+        with yard.at(x + 0.3, yard.rng.uniform(-0.12, 0.12) * length + yard.pick((-1.8, 1.8))):
+            _emergency_lamp(yard, z)
+
+
+def _emergency_lamp(yard: Shipyard, z: float) -> None:
+    yard.cylinder((0, 0, z), (0, 0, yard.height_m), 0.03, p.STEEL)
+    yard.vessel((0, 0, z - 0.1), (0, 0, z), 0.06, Paint((1, 1, 1), light_group="emergency"), dome=1)
+    yard.lamp("emergency", (0, 0, z - 0.25), 40)
 
 
 def _people(yard: Shipyard, aisles: np.ndarray, length: float) -> None:

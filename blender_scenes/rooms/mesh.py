@@ -58,7 +58,7 @@ class Modeller:
         return np.asarray(points, float) @ self._turn.T + self._origin
 
     def box(self, foot: Point, size: Point, paint: Paint) -> None:
-        """A box standing on `foot`, the middle of its underside; bevelled unless too thin for that to show."""
+        """A box on `foot`, the middle of its underside; bevelled unless too thin for that to show."""
         x, y, z = size[0] / 2, size[1] / 2, size[2]
         bevel = min(0.035, 0.12 * min(size))
         rings = _PLAIN_BOX * (x, y, z) if bevel < 0.012 else _BEVELLED_BOX * (x, y, z) + _BEVEL * bevel

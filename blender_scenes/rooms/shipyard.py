@@ -32,7 +32,7 @@ class Shipyard(Modeller):
         self.landmarks: list[Landmark] = []
 
     def pick[T](self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)

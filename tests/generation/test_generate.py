@@ -1,0 +1,118 @@
+import json
+import shutil
+
+import av
+import cv2
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+
+from curation import dataset
+from curation.split import split_of
+from generators import composing, pictures, plates, reference, rendering
+from generators.measuring import fire_overlaps
+from generators.settings import ComposeSettings, RenderSettings
+
+
+def contents(folder):
+    return {
+        path.name: path.read_bytes() for path in [folder / "annotations.json", *(folder / "images").iterdir()]
+    }
+
+
+def test_the_dataset_is_coco_with_exactly_the_images_asked_for(generated):
+    coco, records = COCO(generated / "annotations.json"), dataset.load(generated)
+    assert len(coco.imgs) == len(list((generated / "images").iterdir())) == 20
+    assert len({record.id for record in records}) == 20
+    assert {record.shows("fire") for record in records} == {True, False}
+    assert (
+        len({(record.group, record.split) for record in records})
+        == len({record.group for record in records})
+        == 3
+    )
+    for annotation in coco.anns.values():
+        x, y, width, height = annotation["bbox"]
+        rows, columns = np.nonzero(coco.annToMask(annotation))
+        assert (
+            x <= columns.min() and columns.max() < x + width and y <= rows.min() and rows.max() < y + height
+        )
+
+
+def test_a_run_in_steps_with_one_worker_gives_the_same_bytes(command, options, generated, tmp_path):
+    command("generate", tmp_path, "--count", 10, "--workers", 1, *options)
+    first = tmp_path / "images/view-000000-00.jpg"
+    made = first.stat().st_mtime_ns
+    command("generate", tmp_path, "--count", 20, "--workers", 1, *options)
+    assert contents(tmp_path) == contents(generated)
+    assert first.stat().st_mtime_ns == made
+
+
+def test_a_rerun_mends_gaps_drops_extras_and_spares_the_users_files(command, options, generated, tmp_path):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    (out / "images/view-000000-03.jpg").unlink()
+    (out / "notes.txt").write_text("mine")
+    command("generate", out, "--count", 8, *options)
+    images = {name: data for name, data in contents(out).items() if name.endswith(".jpg")}
+    assert len(images) == 8 and images.items() <= contents(generated).items()
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "not made by this command"),
+        (["--scene", "missing.blend"], "no such file"),
+        (["--backgrounds", "missing"], "not a folder"),
+        (["--size", 101], "even"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(command, tmp_path, arguments, cause):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    (line,) = command("generate", tmp_path, *arguments, ok=False).stderr.splitlines()
+    assert cause in line
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_layers_agree_with_path_tracing(generated, simulated):
+    plate = plates.load(generated / ".work/plates/view-000000.exr")
+    studio = composing.Studio(
+        generated, simulated, 5, ComposeSettings(fire_share=1, smoke_share=0, lighting={"full": 1})
+    )
+    tracer, overlaps = reference.PathTracer(rendering.order_of(0, 5, RenderSettings(size=160), None)), []
+    for number in range(4):
+        shot = studio.shot(plate, "agreement", "train", number)
+        layered, traced = pictures.take(plate, shot, simulated), pictures.take(plate, shot, simulated, tracer)
+        overlaps += fire_overlaps(layered, traced)
+        assert np.abs(layered.pixels.astype(float) - traced.pixels).mean() < 16
+    assert np.median(overlaps) > 0.75
+
+
+def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, tmp_path):
+    (tmp_path / "photos").mkdir()
+    mask = np.zeros((120, 160), np.uint8)
+    mask[100:106, 76:84] = 255
+    wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 160, (120, 160, 3), np.uint8), (0, 0), 2)
+    cv2.imwrite(str(tmp_path / "photos/wall.jpg"), wall)
+    cv2.imwrite(str(tmp_path / "photos/wall.mask.png"), mask)
+    command("generate", tmp_path / "out", "--count", 34, "--size", 160, "--backgrounds", tmp_path / "photos")
+    records = dataset.load(tmp_path / "out")
+    assert len(records) == 34
+    assert {(record.group, record.split) for record in records} == {
+        (records[0].group, split_of(records[0].group))
+    }
+    boxes = np.array([box.xyxy for record in records for box in record.boxes if box.label == "fire"])
+    assert np.mean((boxes[:, 0] < 92) & (boxes[:, 2] > 68) & (boxes[:, 3] > 88)) > 0.9
+
+
+def test_a_clip_has_no_box_before_ignition_and_a_growing_one_after(command, tmp_path):
+    command("clips", tmp_path, "--count", 2, "--seconds", 4, "--fps", 6, "--size", 192, "--seed", 2)
+    burning, calm = (json.loads(path.read_bytes()) for path in sorted(tmp_path.glob("clips/*.json")))
+    with av.open(str(tmp_path / "clips/view-000000.mp4")) as video:
+        assert video.streams.video[0].codec_context.name == "h264"
+        assert len(list(video.decode(video=0))) == len(burning["frames"]) == 24
+    heat = [box["heat_kw"] for boxes in burning["frames"] for box in boxes if box["label"] == "fire"]
+    assert not any(burning["frames"][: round(burning["ignition_s"] * 6)])
+    assert burning["first_flame_s"] >= burning["ignition_s"] and heat == sorted(heat) and heat[-1] > heat[0]
+    assert calm["ignition_s"] is None and not any(calm["frames"])
+    report = json.loads(command("inspect", tmp_path / "clips", "--json").stdout)
+    assert report["images"] > 0 and report["problems"] == []
