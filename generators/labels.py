@@ -33,7 +33,7 @@ def smoke_mask(opacity: np.ndarray, change: np.ndarray, shown: np.ndarray) -> np
     contrast = cv2.medianBlur(cv2.convertScaleAbs(contrast, alpha=255), max(3, opacity.shape[1] // 45 | 1))
     thick = opacity > _SMOKE_OPACITY
     visible = thick & (contrast > 255 * _SMOKE_CONTRAST)
-    return _solid(visible, max(_FEWEST_SMOKE_PX, np.count_nonzero(thick) // 5))
+    return _solid(visible, max(_FEWEST_SMOKE_PX, int(thick.sum()) // 5))
 
 
 def boxes(label: str, found: list[tuple[np.ndarray, Mapping[str, Any]]]) -> list[Box]:
