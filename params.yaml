@@ -1,5 +1,5 @@
 # Stokehold's settings, from the `quick` preset. Change any, then run `dvc repro`: only the
-# stages that a change affects run again. A key that is left out takes its value in the `quick` preset.
+# stages that a change affects run again. A key left out takes its value in `quick`.
 
 # What the synthetic dataset is made of.
 plan:
@@ -79,11 +79,11 @@ models:
     kind: yolo                    # Which detector this is.
     size: 320                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
                                   # stretch it. [64 to 2048]
-    steps: 600                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
+    steps: 1100                   # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
     epochs: null                  # Passes over the training images. [1 to 10000, or null]
     batch: 16                     # Images per step, over all processes together. [2 to 4096]
-    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
-                                  # short run. [sgd | adamw | muon]
+    optimizer: muon               # sgd has Nesterov momentum; muon orthogonalises each update, which suits a short run.
+                                  # [sgd | adamw | muon]
     learning_rate: 0.002          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
                                   # [above 0, up to 1]
     weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]
@@ -101,6 +101,7 @@ models:
     mosaic: 0.5                   # Share of training samples that are cut together from four images. [0 to 1]
     zoom: 1.5                     # Images are enlarged or shrunk by up to this factor. [1 to 4]
     stretch: 1.4                  # Their aspect ratio changes by up to this factor. [1 to 3]
+    nms_iou: 0.45                 # Of two detections that overlap more than this, the weaker goes. [above 0, up to 1]
     backbone: elan                # elan is YOLOv7-tiny's own, and always starts from random weights.
                                   # [elan | mobilenet | mobilenet-small | ghostnet | shufflenet]
     pconv: true                   # Partial convolutions in the elan backbone.
@@ -108,9 +109,9 @@ models:
                                   # [none | ca | se | cbam | eca]
     box_loss: siou                # The loss on boxes. [ciou | siou]
     activation: leaky-relu        # Of every convolution unit. [leaky-relu | silu]
-    ota: true                     # Train only the cheapest of each box's candidate anchors.
-    objectness_gain: 1.0          # Weight of the objectness loss. [above 0, up to 100]
-    crop: 1.0                     # Train on windows of this share of `size`, at full resolution. [0.25 to 1]
+    ota: false                    # Train only each box's cheapest anchors, as YOLOv7 does. It slows a short run.
+    objectness_gain: 8.0          # Weight of the objectness loss. [above 0, up to 100]
+    crop: 0.6                     # Train on windows of this share of `size`, at full resolution. [0.25 to 1]
   ssd:                            # SSD. The default switches are the paper's improved model.
     kind: ssd                     # Which detector this is.
     size: 128                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
@@ -118,8 +119,8 @@ models:
     steps: 100                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
     epochs: null                  # Passes over the training images. [1 to 10000, or null]
     batch: 8                      # Images per step, over all processes together. [2 to 4096]
-    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
-                                  # short run. [sgd | adamw | muon]
+    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update, which suits a short run.
+                                  # [sgd | adamw | muon]
     learning_rate: 0.001          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
                                   # [above 0, up to 1]
     weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]
@@ -137,6 +138,7 @@ models:
     mosaic: 0.0                   # Share of training samples that are cut together from four images. [0 to 1]
     zoom: 1.5                     # Images are enlarged or shrunk by up to this factor. [1 to 4]
     stretch: 1.4                  # Their aspect ratio changes by up to this factor. [1 to 3]
+    nms_iou: 0.45                 # Of two detections that overlap more than this, the weaker goes. [above 0, up to 1]
     backbone: resnet50-spd        # vgg16 is the original. [vgg16 | resnet50-spd]
     fusion: true                  # Join each prediction map with the finer one before it.
     aam: true                     # The adaptive attention module on each prediction map.
@@ -147,8 +149,8 @@ models:
     steps: 200                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
     epochs: null                  # Passes over the training images. [1 to 10000, or null]
     batch: 32                     # Images per step, over all processes together. [2 to 4096]
-    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update and learns most in a
-                                  # short run. [sgd | adamw | muon]
+    optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update, which suits a short run.
+                                  # [sgd | adamw | muon]
     learning_rate: 0.002          # Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it.
                                   # [above 0, up to 1]
     weight_decay: 0.05            # Weight decay, on weights only. [0 to 1]

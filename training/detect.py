@@ -7,8 +7,9 @@ from tqdm import tqdm
 
 from curation.errors import UserError
 from curation.images import IMAGE_SUFFIXES, read_image
+from training.device import in_threads
 from training.model import Model
-from training.predictor import Input, in_threads
+from training.predictor import Input
 
 
 class Findings(NamedTuple):

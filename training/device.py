@@ -3,8 +3,10 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import batched
 
 import torch
 from joblib import cpu_count
@@ -56,6 +58,13 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` over several threads, never far ahead of its reader."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        for chunk in batched(items, 64):
+            yield from threads.map(function, chunk)
 
 
 @contextmanager

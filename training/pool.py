@@ -1,9 +1,10 @@
 """Training images, decoded ahead of time and held as one array on the training device."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 import cv2
 import numpy as np
@@ -12,12 +13,10 @@ import torch
 from curation.dataset import Record
 from curation.images import read_image
 from curation.settings import AugmentSettings
+from training.device import in_threads
 from training.inputs import resize
 from training.settings import ModelSettings
 from training.truth import fully_boxed, true_boxes
-
-# Images that one thread augments from one seed, so that the result does not depend on the number of threads.
-_CHUNK = 64
 
 
 @dataclass(frozen=True)
@@ -38,23 +37,22 @@ def fill(
 ) -> Pool:
     """Decode, resize and augment the records into a pool on the CPU."""
 
-    def prepare(start: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        transform = pipeline(augment, seed + start) if augment else None
-        samples = []
-        for record in records[start : start + _CHUNK]:
-            image = resize(read_image(record.path), settings)
-            boxes, labels = true_boxes(record, settings.classes)
-            boxes *= np.tile([image.shape[1] / record.width, image.shape[0] / record.height], 2)
-            if transform:
-                image, boxes, labels = transform(image, boxes, labels)
-            samples.append((cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), boxes, labels))
-        return samples
+    def decode(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        image = resize(read_image(record.path), settings)
+        boxes, labels = true_boxes(record, settings.classes)
+        return (
+            image,
+            boxes * np.tile([image.shape[1] / record.width, image.shape[0] / record.height], 2),
+            labels,
+        )
 
+    decoded: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]] = in_threads(decode, records)
     if augment:
         from curation.augment import pipeline
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-        samples = [one for chunk in threads.map(prepare, range(0, len(records), _CHUNK)) for one in chunk]
+        # Albumentations mostly holds the interpreter's lock, so more threads would only queue for it.
+        decoded = starmap(pipeline(augment, seed), decoded)
+    samples = [(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), boxes, labels) for image, boxes, labels in decoded]
     slots = max(1, *(len(labels) for _, _, labels in samples))
     all_boxes = np.zeros((len(samples), slots, 4), np.float32)
     all_labels = np.full((len(samples), slots), -1)

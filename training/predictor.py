@@ -1,9 +1,7 @@
 """Runs a network on images of any shapes, in batches, and turns its outputs into detections."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import batched
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,13 +13,12 @@ from tqdm import tqdm
 from curation.dataset import Record
 from curation.images import read_image
 from training.detections import Detections
-from training.device import mixed_precision, pick_device, tune_process
+from training.device import in_threads, mixed_precision, pick_device, tune_process
 from training.inputs import pad, resize
 from training.networks.network import Network, channels_last
 from training.settings import ModelSettings
 
 MIN_SCORE = 0.001
-NMS_IOU = {"yolo": 0.65, "ssd": 0.45, "cnn-svm": 1.0}
 MAX_CANDIDATES, MAX_DETECTIONS = 400, 100
 
 
@@ -87,15 +84,10 @@ class Predictor:
         boxes = np.clip(found.boxes * one.scale, 0, one.limits).round(2)
         found = Detections(boxes, found.scores.round(6), found.labels)
         found = found.where((found.scores >= MIN_SCORE) & (boxes[:, 2:] > boxes[:, :2]).all(1))
+        if self.settings.kind == "cnn-svm":
+            return found
         xywh = np.column_stack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])
         kept = cv2.dnn.NMSBoxesBatched(
-            xywh.tolist(), found.scores.tolist(), found.labels.tolist(), 0, NMS_IOU[self.settings.kind]
+            xywh.tolist(), found.scores.tolist(), found.labels.tolist(), 0, self.settings.nms_iou
         )
         return found.where(np.array(kept, int)[:MAX_DETECTIONS])
-
-
-def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` over several threads, never far ahead of its reader."""
-    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-        for chunk in batched(items, 64):
-            yield from threads.map(function, chunk)

@@ -12,7 +12,7 @@ Weights = Literal["imagenet", "imagenet-if-available", "random"]
 _SIZE = "Side of the network's input in pixels; YOLO keeps the image's shape, the others stretch it."
 _STEPS = "Optimizer steps. Ignored when `epochs` is set."
 _BATCH = "Images per step, over all processes together."
-_OPTIMIZER = "sgd has Nesterov momentum; muon orthogonalises each update and learns most in a short run."
+_OPTIMIZER = "sgd has Nesterov momentum; muon orthogonalises each update, which suits a short run."
 _RATE = "Peak learning rate: a linear warm-up to it, then a cosine down to 1% of it."
 _DECAY = "Weight decay, on weights only."
 _VALIDATIONS = "How many times the validation split is scored. The best weights are kept."
@@ -24,7 +24,7 @@ class TrainSettings(Section):
     """What the one trainer needs to know of any model."""
 
     size: int = Field(default=320, ge=64, le=2048, description=_SIZE)
-    steps: int = Field(default=600, ge=1, le=10_000_000, description=_STEPS)
+    steps: int = Field(default=1100, ge=1, le=10_000_000, description=_STEPS)
     epochs: int | None = Field(default=None, ge=1, le=10_000, description="Passes over the training images.")
     batch: int = Field(default=16, ge=2, le=4096, description=_BATCH)
     optimizer: Optimizer = Field(default="adamw", description=_OPTIMIZER)
@@ -66,6 +66,13 @@ class BoxSettings(TrainSettings):
         default=1.4, ge=1, le=3, description="Their aspect ratio changes by up to this factor."
     )
 
+    nms_iou: float = Field(
+        default=0.45,
+        gt=0,
+        le=1,
+        description="Of two detections that overlap more than this, the weaker goes.",
+    )
+
     @model_validator(mode="after")
     def _fire_comes_first(self) -> Self:
         if self.classes not in (("fire",), ("fire", "smoke")):
@@ -77,6 +84,7 @@ class YoloSettings(BoxSettings):
     """YOLOv7-tiny. The default switches are the paper's improved model."""
 
     kind: Literal["yolo"] = Field(default="yolo", description="Which detector this is.")
+    optimizer: Optimizer = Field(default="muon", description=_OPTIMIZER)
     backbone: Literal["elan", "mobilenet", "mobilenet-small", "ghostnet", "shufflenet"] = Field(
         default="elan", description="elan is YOLOv7-tiny's own, and always starts from random weights."
     )
@@ -88,10 +96,13 @@ class YoloSettings(BoxSettings):
     activation: Literal["leaky-relu", "silu"] = Field(
         default="leaky-relu", description="Of every convolution unit."
     )
-    ota: bool = Field(default=True, description="Train only the cheapest of each box's candidate anchors.")
-    objectness_gain: float = Field(default=1.0, gt=0, le=100, description="Weight of the objectness loss.")
+    ota: bool = Field(
+        default=False,
+        description="Train only each box's cheapest anchors, as YOLOv7 does. It slows a short run.",
+    )
+    objectness_gain: float = Field(default=8.0, gt=0, le=100, description="Weight of the objectness loss.")
     crop: float = Field(
-        default=1.0,
+        default=0.6,
         ge=0.25,
         le=1,
         description="Train on windows of this share of `size`, at full resolution.",
@@ -163,7 +174,7 @@ _PAPER = {"weight_decay": 0.0005, "redraws": 20, "cache_gb": 12.0}
 PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
         "models": {
-            "yolo": {"kind": "yolo", **_SMOKE, "size": 96, "steps": 10, "crop": 1.0},
+            "yolo": {"kind": "yolo", **_SMOKE, "size": 96, "steps": 10, "crop": 1.0, "optimizer": "adamw"},
             "ssd": {"kind": "ssd", **_SMOKE, "steps": 2, "weights": "random"},
             "cnn-svm": {"kind": "cnn-svm", **_SMOKE},
         },
@@ -182,6 +193,7 @@ PRESETS: dict[str, dict[str, Any]] = {
                 "learning_rate": 0.01,
                 "mosaic": 1.0,
                 "ota": True,
+                "nms_iou": 0.65,
                 "objectness_gain": 1.0,
                 "validations": 20,
             },
