@@ -116,7 +116,7 @@ models:
     kind: ssd                     # Which detector this is.
     size: 128                     # Side of the network's input in pixels; YOLO keeps the image's shape, the others
                                   # stretch it. [64 to 2048]
-    steps: 100                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
+    steps: 160                    # Optimizer steps. Ignored when `epochs` is set. [1 to 10000000]
     epochs: null                  # Passes over the training images. [1 to 10000, or null]
     batch: 8                      # Images per step, over all processes together. [2 to 4096]
     optimizer: adamw              # sgd has Nesterov momentum; muon orthogonalises each update, which suits a short run.

@@ -119,7 +119,7 @@ class SsdSettings(BoxSettings):
     fusion: bool = Field(default=True, description="Join each prediction map with the finer one before it.")
     aam: bool = Field(default=True, description="The adaptive attention module on each prediction map.")
     size: int = Field(default=128, ge=64, le=2048, description=_SIZE)
-    steps: int = Field(default=100, ge=1, le=10_000_000, description=_STEPS)
+    steps: int = Field(default=160, ge=1, le=10_000_000, description=_STEPS)
     batch: int = Field(default=8, ge=2, le=4096, description=_BATCH)
     learning_rate: float = Field(default=0.001, gt=0, le=1, description=_RATE)
     validations: int = Field(default=1, ge=1, le=10_000, description=_VALIDATIONS)

@@ -64,7 +64,7 @@ def test_ota_takes_as_many_as_the_ten_best_overlaps_add_up_to():
 def test_empty_slots_change_neither_loss(boxes):
     raw = torch.randn(1, len(priors(SIDE)), 6)
     few, many = (
-        (yolo_loss(grid(spread=1), sample, YoloSettings()), ssd_loss(raw, priors(SIDE), sample))
+        (yolo_loss(grid(spread=1), sample, YoloSettings(ota=True)), ssd_loss(raw, priors(SIDE), sample))
         for sample in (batch(boxes, slots=1), batch(boxes, slots=9))
     )
     torch.testing.assert_close(few, many)

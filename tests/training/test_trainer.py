@@ -17,7 +17,7 @@ from training.settings import CnnSvmSettings, EvaluateSettings, SsdSettings, Yol
 from training.sketches import sketch_records
 from training.trainer import train
 
-TINY = YoloSettings(size=64, crop=1, batch=2, steps=6, validations=2)
+TINY = YoloSettings(size=64, crop=1, batch=2, steps=6, ota=True, validations=2)
 CLASSIFIER = CnnSvmSettings(size=64, batch=8, steps=30, validations=2)
 
 
