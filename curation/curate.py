@@ -14,17 +14,25 @@ from curation.dataset import Record
 from curation.errors import UserError
 from curation.groups import file_of, join_near_duplicates, merge_copies
 from curation.output import link, new_dataset
+from curation.review import decisions
 from curation.settings import CurateSettings
 from curation.split import split_of
 from curation.thumbnail import load_thumbnails
 
 
 def curate(
-    synthetic: Path | None, ingested: Sequence[Path], out: Path, ledger: Path, settings: CurateSettings
+    synthetic: Path | None,
+    ingested: Sequence[Path],
+    out: Path,
+    ledger: Path,
+    settings: CurateSettings,
+    decided: Sequence[decisions.Decision] = (),
 ) -> tuple[list[Record], dict[str, Any]]:
     """Write the curated dataset to `out`; return its records and info. `ledger` keeps the splits stable."""
     records, thumbnails, info = _gather(synthetic, ingested)
     records = join_near_duplicates(records, thumbnails, settings.duplicate_similarity)
+    reviewed = decisions.apply(records, decided)
+    records, info["review"] = reviewed.records, reviewed.summary() if decided else []
     # Rooms, simulations and backgrounds were combined within their split, so they cannot change fold.
     fixed = {record.group for record in records if record.split}
     dealt = deal.read_ledger(ledger)
@@ -40,7 +48,8 @@ def curate(
         records = deal.k_fold(records, settings.folds, settings.fold, fixed)
     records, surplus = balance(_unique_ids(records), settings.balance)
 
-    dropped += leaks + [(record, "dropped to balance the training split") for record in surplus]
+    dropped += reviewed.dropped + leaks
+    dropped += [(record, "dropped to balance the training split") for record in surplus]
     info["dropped"] = [
         {"source": each.source, "file": file_of(each), "reason": reason} for each, reason in dropped
     ]

@@ -3,12 +3,21 @@
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from curation.errors import UserError
 from stokehold import commands
+
+# The help lists commands in the order in which they are needed. Any others come after these.
+ORDER = "init add inspect generate review label decisions detect watch export convert study experiment"
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(dict.fromkeys(name for name in (*ORDER.split(), *self.commands) if name in self.commands))
 
 
 def _print_version(asked: bool) -> None:
@@ -33,6 +42,7 @@ def _options(
 def build() -> typer.Typer:
     """Merge the `app` (user commands) and `stages` (pipeline stages) of every module of `commands`."""
     app = typer.Typer(
+        cls=_Commands,
         callback=_options,
         no_args_is_help=True,
         add_completion=False,

@@ -20,7 +20,7 @@ def commented(name: str) -> str:
     schema = Schema(Settings)
     lines = [
         f"# Stokehold's settings, from the `{name}` preset. Change any, then run `dvc repro`: only the",
-        "# stages that a change affects run again. A key that is left out takes its value in the `quick` preset.",
+        "# stages that a change affects run again. A key left out takes its value in `quick`.",
     ]
     for key, value in preset(name).model_dump(mode="json").items():
         node = schema.child(schema.root, key)

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from curation.errors import UserError
+from curation.review.decisions import HEADER
 from stokehold.params import commented
 from stokehold.settings import PARAMS
 from stokehold.workspace import DECISIONS, PIPELINE
@@ -17,6 +18,7 @@ COPIED = {
     ".dvc/.gitignore": "dvc-gitignore",
     ".dvcignore": "dvcignore",
     ".gitignore": "gitignore",
+    "review/.gitattributes": "review-gitattributes",
     PIPELINE: "pipeline.yaml",
 }
 # What the pipeline will write to, beside the files made here.
@@ -44,8 +46,7 @@ def create(root: Path, preset: str) -> bool:
         )
     files = {name: (TEMPLATE / source).read_text(encoding="utf-8") for name, source in COPIED.items()}
     for name, text in (
-        files
-        | {"data/splits.csv": "id,split\n", DECISIONS: '{"format_version": 1}\n', PARAMS: commented(preset)}
+        files | {"data/splits.csv": "id,split\n", DECISIONS: HEADER, PARAMS: commented(preset)}
     ).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         with (root / name).open("a", encoding="utf-8") as file:

@@ -1,7 +1,7 @@
 """Training curves for `dvc plots`, `dvc metrics` and `dvc exp`, written by DVCLive."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,8 +13,15 @@ def live_curves(folder: Path, enabled: bool = True) -> Iterator[Callable[[dict[s
         yield lambda row: None
         return
     from dvclive import Live
+    from scmrepo.exceptions import SCMError
 
-    live = Live(str(folder), save_dvc_exp=False, dvcyaml=None)
+    class Curves(Live):
+        def _init_dvc(self) -> None:
+            # DVCLive asks for the last commit before it checks that the repository has one.
+            with suppress(SCMError):
+                super()._init_dvc()
+
+    live = Curves(str(folder), save_dvc_exp=False, dvcyaml=None)
 
     def log(row: dict[str, float]) -> None:
         live.step = int(row["step"])

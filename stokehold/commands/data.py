@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from curation.dataset import SYNTHETIC
 from curation.errors import UserError
 from curation.settings import SourceSettings
-from stokehold.workspace import Workspace
+from stokehold.workspace import DECISIONS, Workspace
 
 if TYPE_CHECKING:
     from curation.sources import Source
@@ -176,13 +176,17 @@ def curate_stage() -> None:
     """Merge synthetic and real images, group duplicates, split and balance."""
     from curation.card import write_card
     from curation.curate import curate
+    from curation.review import decisions
 
     workspace = Workspace.find()
     data = workspace.root / "data"
     ingested = [data / "ingested" / name for name in sorted(workspace.settings.sources)]
+    settings, decided = workspace.settings.curate, decisions.read(workspace.root / DECISIONS)
     records, info = curate(
-        data / "synthetic", ingested, data / "curated", data / "splits.csv", workspace.settings.curate
+        data / "synthetic", ingested, data / "curated", data / "splits.csv", settings, decided
     )
+    for line in info["review"]:
+        print(line)
     write_card(workspace.root / "reports/dataset-card.md", records, info)
     counts = (
         f"{sum(record.split == split for record in records):,} {split}" for split in ("train", "val", "test")

@@ -39,7 +39,7 @@ def render(options: "Options"):
     spawn("p.worker"), open("textures/steel.txt"), getattr(whole, options.name), table
     return floor(16)
 """,
-    "p/options.py": "class Options:\n    size = Field(17, description='Its size.')\nclass Rest:\n    n = 18\n",
+    "p/options.py": "class Options:\n    n = Field(17, description='Its size.')\nclass Rest:\n    n = 18\n",
     "p/worker.py": "def main(): return 19\n",
     "p/whole.py": "def any_of_these(): return 20\n",
     "p/train.py": "def train(rate): return 21\n",

@@ -13,7 +13,9 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from curation import dataset
+from curation.review import tickets
 from stokehold import installation
+from stokehold.workspace import DECISIONS
 
 MODELS = ("yolo", "ssd", "cnn-svm")
 
@@ -28,7 +30,7 @@ def each_model(*stages):
 
 def stale(root):
     with Repo(str(root)) as repo:
-        return set(repo.status())
+        return {name.rpartition(":")[2] for name in repo.status()}
 
 
 def first_line(root):
@@ -114,7 +116,7 @@ def test_git_sees_only_the_lock(shell, root):
 def test_dvc_reads_the_metrics_and_plots(root):
     with Repo(str(root)) as repo:
         metrics = repo.metrics.show()[""]["data"]
-        plots = next(repo.plots.show())["workspace"]["sources"]["data"]
+        plots = repo.plots.show()["workspace"]["sources"]["data"]
     scores = next(value["data"] for name, value in metrics.items() if name.endswith("scores/yolo.json"))
     assert 0 <= scores["synthetic"]["ap50"] <= 100
     assert any(name.endswith("training/yolo/plots/metrics/loss.tsv") for name in plots)
@@ -123,7 +125,7 @@ def test_dvc_reads_the_metrics_and_plots(root):
 @pytest.mark.parametrize(
     ("name", "value", "expected"),
     [
-        ("models.yolo.learning_rate", 0.0123, {"train@yolo"}),
+        ("models.yolo.learning_rate", 0.0123, {"train@yolo", "report"}),
         ("compose.camera.noise", 2.5, {"compose"}),
         ("render.samples", 7, {"render"}),
         ("simulate.particles", 1234, {"simulate"}),
@@ -167,7 +169,7 @@ def test_a_change_to_installed_code_makes_only_its_own_stages_stale(shell, root,
 def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, finished, tmp_path):
     root = tmp_path / "copy"
     shutil.copytree(finished[0], root, symlinks=True)
-    shell(root, "git", "init")
+    shell(root, "git", "init")  # and no commit, as many people start
     set_param(root, "models", {"yolo": YAML(typ="safe").load(root / "params.yaml")["models"]["yolo"]})
     credit = "<script>alert(1)</script> ${x}"
     shell(
@@ -183,6 +185,13 @@ def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, fin
     page = (root / "reports/index.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+
+    doomed = next(each for each in dataset.load(root / "data/curated") if each.split == "train")
+    ticket = tickets.issue(doomed, {})
+    tickets.bring_back(root / DECISIONS, [tickets.Edit("test:1", ticket, ticket.state("rejected", []))])
+    assert stale(root) == {"curate"}
+    shell(root, "dvc", "repro", "curate")
+    assert doomed.id not in {record.id for record in dataset.load(root / "data/curated")}
 
     shell(
         root, "stokehold", "add", photographs(tmp_path / "rooms", 3, False), "--role=background", "--no-fire"

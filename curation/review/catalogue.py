@@ -1,0 +1,180 @@
+"""The images to review, with all that is known of each, and the views that pick and order them."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from curation import dataset
+from curation.dataset import ANNOTATIONS, Record
+from curation.errors import UserError
+from curation.groups import file_of, join_near_duplicates, merge_copies
+from curation.output import new_dataset
+from curation.review import decisions, tickets
+from curation.review.decisions import Decision
+from curation.review.suspects import Findings, compare
+from curation.settings import SourceSettings
+
+
+@dataclass
+class Item:
+    """`record` has the decisions applied. A file that ingest could not use has no ticket, and takes none."""
+
+    record: Record
+    ticket: tickets.Ticket | None = None
+    rivals: Sequence[Decision] = ()
+    problems: Sequence[str] = ()
+    group_size: int = 1
+    findings: dict[str, Findings] = field(default_factory=dict)
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+    def judge(self, model: str) -> None:
+        if model in self.findings:
+            self.measures = compare(self.record, self.findings[model])
+
+    @property
+    def status(self) -> str:
+        if self.rivals or not self.ticket:
+            return "conflict" if self.rivals else "set aside"
+        return self.record.attributes.get("review", self.ticket.shown.verdict)
+
+
+@dataclass(frozen=True)
+class View:
+    """The images whose `rank` is above 0, highest first."""
+
+    description: str
+    rank: Callable[[Item], float]
+    needs_model: bool = False
+
+
+def _unreviewed(measure: str, only: Callable[[Record], bool] = lambda _: True) -> Callable[[Item], float]:
+    return lambda item: item.measures.get(measure, 0) * (item.status == "unreviewed" and only(item.record))
+
+
+VIEWS = {
+    "mistakes": View("Likely label mistakes, the likeliest first", _unreviewed("mistake"), needs_model=True),
+    "hidden-fires": View(
+        "No-fire images, by how sure the model is of a fire",
+        _unreviewed("fire_score", lambda record: record.shows("fire") is False),
+        needs_model=True,
+    ),
+    "misses": View(
+        "Labelled boxes that the model does not find",
+        lambda item: item.measures.get("misses", 0),
+        needs_model=True,
+    ),
+    "false-alarms": View(
+        "Detections that match no label", lambda item: item.measures.get("false_alarms", 0), needs_model=True
+    ),
+    "duplicates": View(
+        "Near duplicates and frames of one scene, side by side", lambda item: item.group_size - 1
+    ),
+    "unboxed": View(
+        "Images whose fire has no boxes yet, or that have no label",
+        lambda item: item.status in ("unreviewed", "accepted") and "fire" not in item.record.labelled,
+    ),
+    "set-aside": View("What ingest or curation set aside, and why", lambda item: len(item.problems)),
+    "conflicts": View("Images on which two decisions disagree", lambda item: len(item.rivals)),
+}
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Records as their sources labelled them, and what was set aside: reasons by source and file."""
+
+    records: list[Record]
+    problems: Mapping[tuple[str, str], list[str]]
+    folders: Mapping[str, Path]
+
+    def items(self, decided: Sequence[Decision]) -> list[Item]:
+        heads = decisions.standing(decided)
+        sizes = Counter(record.group for record in self.records if not record.synthetic)
+        items = []
+        for record in self.records:
+            ticket, forced = tickets.issue(record, heads), decisions.in_force(record, heads)
+            problems = self.problems.get((record.source, file_of(record)), [])
+            if ticket.shown.verdict == "accepted":
+                record = decisions.corrected(record, ticket.shown)
+            items.append(
+                Item(record, ticket, forced if len(forced) > 1 else (), problems, sizes[record.group] or 1)
+            )
+        known = {(record.source, file_of(record)) for record in self.records}
+        for (source, file), reasons in self.problems.items():
+            if (source, file) not in known and source in self.folders:
+                record = Record(
+                    f"{source}/{file}",
+                    self.folders[source] / file,
+                    0,
+                    0,
+                    source,
+                    "",
+                    attributes={"file": file},
+                )
+                items.append(Item(record, problems=reasons))
+        return items
+
+
+def in_view(items: Iterable[Item], name: str) -> list[Item]:
+    if name not in VIEWS:
+        raise UserError(f"there is no view named {name}; there are: {', '.join(VIEWS)}")
+    rank = VIEWS[name].rank
+    return sorted(
+        (item for item in items if rank(item) > 0), key=lambda item: (-rank(item), item.record.group)
+    )
+
+
+def of_workspace(data: Path, names: Iterable[str]) -> Collection:
+    """All that went into curation, so that a rejection can be taken back, with the splits that came out."""
+    folders = {name: data / "ingested" / name for name in sorted(names)}
+    present = [
+        folder for folder in (data / "synthetic", *folders.values()) if (folder / ANNOTATIONS).exists()
+    ]
+    if not present:
+        raise UserError("there are no images to review yet: run `dvc repro curate`, or name a dataset")
+    records, _ = merge_copies([record for folder in present for record in dataset.load(folder)])
+    problems = _problems({name: folder for name, folder in folders.items() if folder in present})
+    if (data / "curated" / ANNOTATIONS).exists():
+        curated = {record.id: record for record in dataset.load(data / "curated")}
+        records = [
+            replace(record, split=final.split, group=final.group)
+            if (final := curated.get(record.id))
+            else record
+            for record in records
+        ]
+        for dropped in dataset.load_info(data / "curated")["dropped"]:
+            if dropped["reason"] not in (decisions.REJECTED, decisions.CONFLICT):
+                problems[dropped["source"], dropped["file"]].append(dropped["reason"])
+    return Collection(records, problems, {name: data / "sources" / name for name in folders})
+
+
+def of_source(path: Path, settings: SourceSettings, store: Path) -> Collection:
+    """Any source that we can read. Its images are put in `store`, and read again only when it has changed."""
+    from curation import sources
+    from curation.archive import as_folder
+
+    if not path.exists():
+        raise UserError(f"{path} does not exist")
+    files = sorted(
+        (str(file), file.stat().st_mtime_ns) for file in (path, *path.rglob("*")) if file.is_file()
+    )
+    stamp = hashlib.sha256(repr((files, settings)).encode()).hexdigest()
+    if not (store / ANNOTATIONS).exists() or dataset.load_info(store)["stamp"] != stamp:
+        with as_folder(path) as folder, new_dataset(store) as draft:
+            source = sources.read(folder, settings, path.name, draft / "images")
+            source.require_class_names()
+            source.set_aside(*merge_copies(source.records))
+            info: dict[str, Any] = {"stamp": stamp, "problems": [asdict(each) for each in source.problems]}
+            dataset.save(draft, join_near_duplicates(source.records, source.thumbnails), info)
+    return Collection(dataset.load(store), _problems({path.name: store}), {path.name: path})
+
+
+def _problems(ingested: Mapping[str, Path]) -> defaultdict[tuple[str, str], list[str]]:
+    problems = defaultdict(list)
+    for name, folder in ingested.items():
+        for problem in dataset.load_info(folder)["problems"]:
+            if problem["kind"] != "note":
+                problems[name, problem["file"]].append(problem["reason"])
+    return problems

@@ -1,0 +1,210 @@
+"""What people decided about images: a text file in git that is only ever added to.
+
+Each line is one decision on one image, and names the decisions that its maker saw and replaces. So two
+edits made in ignorance of each other, in two tools or on two branches, both stand, and show as a conflict.
+"""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError, field_validator
+
+from curation.dataset import Box, Record
+from curation.errors import UserError
+from curation.section import Section
+from curation.settings import ClassName
+
+FORMAT_VERSION = 1
+HEADER = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
+SOURCE = "source"
+REJECTED = "rejected in review"
+CONFLICT = "review decisions conflict; settle it in `stokehold review`"
+
+Verdict = Literal["unreviewed", "accepted", "rejected"]
+
+
+class Label(Section):
+    """`origin` is "source", "edited" (the source's, changed), "drawn", or "proposal:MODEL" (and accepted)."""
+
+    label: ClassName
+    xyxy: tuple[float, float, float, float]
+    origin: str = SOURCE
+
+    @field_validator("xyxy")
+    @classmethod
+    def _has_area(cls, xyxy: tuple[float, ...]) -> tuple[float, ...]:
+        x1, y1, x2, y2 = rounded(xyxy)
+        if x2 < x1 or y2 < y1:
+            raise ValueError("must be x1, y1, x2, y2")
+        return x1, y1, x2, y2
+
+    @property
+    def shape(self) -> tuple[str, tuple[float, ...]]:
+        return self.label, self.xyxy
+
+
+class State(Section):
+    """An image's labels. For a class in `labelled` they are complete: no box means none in the image."""
+
+    verdict: Verdict = "unreviewed"
+    labelled: tuple[ClassName, ...] = ()
+    boxes: tuple[Label, ...] = ()
+
+    @property
+    def meaning(self) -> tuple:
+        """What two decisions must share to agree."""
+        if self.verdict != "accepted":
+            return (self.verdict,)
+        return frozenset(self.labelled), frozenset(box.shape for box in self.boxes)
+
+
+class Subject(Section):
+    """An image. Only `image` (its id) and `size` identify it; the rest is for people."""
+
+    image: str
+    size: tuple[int, int]
+    source: str
+    file: str
+
+
+class Decision(State, Subject):
+    """`by` is the place in a tool where it was made; `after` has the ids of the decisions it replaces."""
+
+    id: str
+    by: str
+    after: tuple[str, ...] = ()
+
+
+@dataclass
+class Outcome:
+    records: list[Record] = field(default_factory=list)
+    dropped: list[tuple[Record, str]] = field(default_factory=list)
+    conflicts: dict[str, list[Decision]] = field(default_factory=dict)
+    lapsed: list[Decision] = field(default_factory=list)  # their images have changed or gone
+    applied: dict[str, Decision] = field(default_factory=dict)
+
+    def summary(self) -> list[str]:
+        """A line of counts, then a line for each decision that needs attention."""
+        verdicts = [decision.verdict for decision in self.applied.values()]
+        lines = [
+            f"Review: {verdicts.count('accepted'):,} accepted, {verdicts.count('rejected'):,} rejected, "
+            f"{len(self.conflicts):,} in conflict, {len(self.lapsed):,} on images that have changed or gone."
+        ]
+        for rivals in self.conflicts.values():
+            sides = " against ".join(f"{each.verdict} in {each.by.partition(':')[0]}" for each in rivals)
+            lines.append(
+                f"  conflict, left out until settled: {rivals[0].source} {rivals[0].file!r}: {sides}"
+            )
+        return lines + [f"  kept but not applied: {each.source} {each.file!r}" for each in self.lapsed]
+
+
+def rounded(xyxy: Iterable[float]) -> tuple[float, ...]:
+    """To a hundredth of a pixel, which the tools' own units carry there and back unchanged."""
+    return tuple(round(float(value), 2) + 0.0 for value in xyxy)
+
+
+def read(path: Path) -> list[Decision]:
+    if not path.exists():
+        return []
+    decisions: dict[str, Decision] = {}
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            values = json.loads(line) if line.strip() else {"format_version": FORMAT_VERSION}
+            if "format_version" not in values:
+                decision = Decision.model_validate(values)
+                if decisions.setdefault(decision.id, decision) != decision:
+                    raise UserError(f"{path}:{number}: an earlier line has the same id but differs; keep one")
+            elif values["format_version"] > FORMAT_VERSION:
+                raise UserError(f"{path} was written by a newer Stokehold: upgrade")
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UserError(f"{path}:{number}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        except (ValueError, TypeError):
+            raise UserError(
+                f"{path}:{number}: not a decision. It takes one JSON object a line, in UTF-8; after a merge, "
+                "keep both sides' lines and delete the markers"
+            ) from None
+    return list(decisions.values())
+
+
+def append(path: Path, decisions: Sequence[Decision]) -> None:
+    """One write to the file's end, so that nothing already there can be lost, whoever else is writing."""
+    if not decisions:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        start = {b"": HEADER, b"\n": ""}.get(file.read(1), "\n")
+        file.write((start + "".join(f"{json.dumps(each.model_dump())}\n" for each in decisions)).encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def standing(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
+    """Each image's decisions that nothing has replaced, whatever the order of the lines."""
+    replaced = {earlier for decision in decisions for earlier in decision.after}
+    heads = defaultdict(list)
+    for decision in sorted(decisions, key=lambda decision: decision.id):
+        if decision.id not in replaced:
+            heads[decision.image].append(decision)
+    return dict(heads)
+
+
+def in_force(record: Record, heads: Mapping[str, Sequence[Decision]]) -> list[Decision]:
+    """None, one, or several that conflict."""
+    fitting = (each for each in heads.get(record.id, ()) if each.size == (record.width, record.height))
+    return list({each.meaning: each for each in fitting if each.verdict != "unreviewed"}.values())
+
+
+def apply(records: Sequence[Record], decisions: Sequence[Decision]) -> Outcome:
+    heads, outcome = standing(decisions), Outcome()
+    for record in records:
+        match in_force(record, heads):
+            case []:
+                outcome.records.append(record)
+            case [decision]:
+                outcome.applied[record.id] = decision
+                if decision.verdict == "rejected":
+                    outcome.dropped.append((record, REJECTED))
+                else:
+                    outcome.records.append(corrected(record, decision))
+            case rivals:
+                outcome.conflicts[record.id] = rivals
+                outcome.dropped.append((record, CONFLICT))
+    # A fire that was found in a background is, unboxed, in every image composed from it.
+    spoiled = {record.id for record, _ in outcome.dropped}
+    spoiled |= {record.id for record in outcome.records if record.role == "background" and record.boxes}
+    composed = [record for record in outcome.records if record.attributes.get("photograph") in spoiled]
+    outcome.dropped += [(record, "its background photograph did not pass review") for record in composed]
+    outcome.records = [each for each in outcome.records if each.attributes.get("photograph") not in spoiled]
+    here = {(record.id, (record.width, record.height)) for record in records}
+    outcome.lapsed = [
+        each
+        for rivals in heads.values()
+        for each in rivals
+        if (each.image, each.size) not in here and each.verdict != "unreviewed"
+    ]
+    return outcome
+
+
+def corrected(record: Record, state: State) -> Record:
+    """A box that was left where it was keeps its mask and attributes."""
+    own = {(box.label, rounded(box.xyxy)): box for box in record.boxes}
+    boxes = [box for box in record.boxes if box.label not in state.labelled]
+    for label in state.boxes:
+        if label.label in state.labelled:
+            box = own.get(label.shape, Box(label.label, label.xyxy))
+            boxes.append(replace(box, attributes={**box.attributes, "origin": label.origin}))
+    empty = "fire" in state.labelled and not any(box.label == "fire" for box in boxes)
+    return replace(
+        record,
+        boxes=tuple(boxes),
+        labelled=tuple(sorted({*record.labelled, *state.labelled})),
+        present=tuple(name for name in record.present if name not in state.labelled),
+        attributes={**record.attributes, "review": "no-fire" if empty else "accepted"},
+    )

@@ -1,0 +1,52 @@
+"""The workspace's detectors as a second opinion on the images under review."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from curation.errors import UserError
+from curation.review.catalogue import Item
+from curation.review.suspects import Findings
+from training.detections import Detections, load_predictions, save_predictions
+
+
+class Opinion:
+    """One model's detections: the pipeline's own, and those made for review, kept until the model changes."""
+
+    def __init__(self, model_file: Path, pipelines: Path | None, cache: Path) -> None:
+        self.name, self.model_file = model_file.stem, model_file
+        with model_file.open("rb") as file:
+            self.cache = cache / f"{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.json"
+        self.known: dict[str, Detections] = {}
+        self.thresholds: Mapping[str, float] = {}
+        for path in (pipelines, self.cache):
+            if path and path.exists():
+                predictions, facts = load_predictions(path)
+                self.known, self.thresholds = self.known | dict(predictions), facts["thresholds"]
+
+    def attach(self, items: Sequence[Item]) -> None:
+        names = np.array(list(self.thresholds))
+        for item in items:
+            if (found := self.known.get(item.record.id)) is not None:
+                item.findings[self.name] = Findings(
+                    found.boxes, found.scores, names[found.labels], self.thresholds
+                )
+
+    def complete(self, items: Sequence[Item]) -> list[Item]:
+        """Run the model on those of the items that it has not seen, and give them back."""
+        unseen = [item for item in items if item.ticket and item.record.id not in self.known]
+        if unseen:
+            from training.model import Model
+
+            model = Model.load(self.model_file)
+            if model.description.settings.kind == "cnn-svm":
+                raise UserError(f"{self.name} draws no boxes: name another with --model")
+            self.known |= model.predictor.predict([item.record for item in unseen], progress=True)
+            self.thresholds = model.description.thresholds
+            partial = self.cache.with_suffix(".partial")
+            save_predictions(partial, self.known, {"thresholds": self.thresholds})
+            partial.replace(self.cache)
+            self.attach(unseen)
+        return unseen
