@@ -22,8 +22,9 @@ from curation.review.decisions import Decision, Verdict
 from curation.review.ports import LOOPBACK
 from curation.review.tickets import DRAWN, Edit, Mark, Ticket, bring_back
 
+LAYOUT = 1  # raise it when the samples' form changes, and they are all written again
 ACCEPTED, REJECTED, NO_FIRE = "accepted", "rejected", "no-fire"
-LABELS, RIVALS, FOUND = "labels", "conflicting", "found_by_"
+LABELS, MASKS, RIVALS, FOUND = "labels", "masks", "conflicting", "found_by_"
 TEXTS = ("status", "source", "split", "file", "group", "area", "lighting", "background", "image_id")
 LISTS = ("nuisances", "labelled", "problems")
 NUMBERS = ("mistake", "fire_score", "misses", "false_alarms")
@@ -43,6 +44,7 @@ class Board:
     def __init__(self, folder: Path, name: str, decisions_file: Path) -> None:
         os.environ.pop("FIFTYONE_DATABASE_URI", None)
         os.environ.update(FIFTYONE_DATABASE_DIR=str(folder), FIFTYONE_DO_NOT_TRACK="true")
+        os.environ["FIFTYONE_DATABASE_VALIDATION"] = "false"  # it only warns that the pinned MongoDB is old
         import fiftyone as fo
 
         self.dataset = fo.load_dataset(name) if fo.dataset_exists(name) else fo.Dataset(name, persistent=True)
@@ -118,7 +120,7 @@ class Board:
                     process.kill()
 
     def _edits(self, query: Mapping[str, Any]) -> Iterator[Edit]:
-        for sample in self.samples.find({**query, "ticket": {"$ne": None}}, {f"{LABELS}.detections.mask": 0}):
+        for sample in self.samples.find({**query, "ticket": {"$ne": None}}, {MASKS: 0}):
             ticket = Ticket.model_validate_json(sample["ticket"])
             self.faults.pop(_place(sample), None)
             try:
@@ -148,8 +150,13 @@ class Board:
             extra: dict[str, Any] = {"origin": label.origin}
             if box := own.get(label.shape):
                 extra |= {key: box.attributes[key] for key in BOX_ATTRIBUTES if key in box.attributes}
-                extra |= {"mask": _mask(box.mask, box.xyxy)} if box.mask else {}
             labels.append(_detection(label.label, ticket.share(label.xyxy), **extra))
+        # Apart from the labels, because the App will not let a box that has a mask be edited as a box.
+        masks = [
+            _detection(box.label, ticket.share(box.xyxy), mask=_mask(box.mask, box.xyxy))
+            for box in record.boxes
+            if box.mask
+        ]
         rivals = [
             _detection(box.label, ticket.share(box.xyxy), origin=box.origin, version=f"{rival.by} {rival.id}")
             for rival in item.rivals
@@ -160,6 +167,7 @@ class Board:
             "metadata": {"_cls": "ImageMetadata", "width": record.width, "height": record.height},
             "ticket": ticket.model_dump_json(),
             LABELS: _detections(labels),
+            MASKS: _detections(masks),
             RIVALS: _detections(rivals),
             **{_field(model): _found(item, model) for model in item.findings},
         }
@@ -169,11 +177,11 @@ class Board:
         import fiftyone as fo
 
         dataset, found = self.dataset, list(map(_field, models))
-        layout = repr((TEXTS, LISTS, NUMBERS, RANKS, found))
+        layout = repr((LAYOUT, found))
         if dataset.info.get("layout") == layout:
             return
         dataset.media_type = "image"
-        for name in (LABELS, RIVALS, *found):
+        for name in (LABELS, MASKS, RIVALS, *found):
             dataset.add_sample_field(name, fo.EmbeddedDocumentField, embedded_doc_type=fo.Detections)
         for name, kind in BOX_ATTRIBUTES.items():
             dataset.add_sample_field(f"{LABELS}.detections.{name}", getattr(fo, kind))
@@ -196,7 +204,7 @@ class Board:
             )
             for name, paths in {
                 "tags": ["tags", "_label_tags"],
-                "labels": [LABELS, *found, RIVALS],
+                "labels": [LABELS, *found, MASKS, RIVALS],
                 "image": [*TEXTS, *LISTS],
                 "model": NUMBERS,
                 "metadata": [f"metadata.{key}" for key in fo.ImageMetadata._fields if key != "_cls"],
@@ -215,8 +223,9 @@ class Board:
             zip(found, cycle(FOUND_COLOURS), strict=False)
         )
         dataset.app_config.color_scheme = fo.ColorScheme(
-            opacity=0.25, fields=[{"path": path, "fieldColor": colour} for path, colour in colours.items()]
+            opacity=0.6, fields=[{"path": path, "fieldColor": colour} for path, colour in colours.items()]
         )
+        dataset.app_config.active_fields = fo.ActiveFields(paths=["tags", LABELS, *found[:1], RIVALS])
         schema = dataset.generate_label_schemas(LABELS, scan_samples=False)
         dataset.set_label_schemas({LABELS: schema | {"classes": list(CLASSES), "component": "radio"}})
         dataset.activate_label_schemas(LABELS)
@@ -298,7 +307,7 @@ def _stamp(item: Item) -> str:
         _judgement(item),
         found,
     )
-    return hashlib.sha256(repr(shown).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((LAYOUT, shown)).encode()).hexdigest()[:24]
 
 
 def _found(item: Item, model: str) -> dict[str, Any]:

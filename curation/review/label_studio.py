@@ -25,13 +25,14 @@ VERSION = "stokehold"
 SIDES = ("x", "y", "width", "height")
 REJECT = "Reject this image"
 CONFIG = f"""<View>
-  <RectangleLabels name="boxes" toName="image" canRotate="false" strokeWidth="2" opacity="0.05">
-    <Label value="fire" background="#2ee66b"/>
-    <Label value="smoke" background="#4cc3ff"/>
-  </RectangleLabels>
-  <Image name="image" value="$image" zoom="true" zoomControl="true" rotateControl="false"/>
-  <Choices name="verdict" toName="image" choice="multiple"><Choice value="{REJECT}"/></Choices>
   <Text name="hint" value="Box every flame, then submit. No fire box means that there is no fire."/>
+  <Choices name="verdict" toName="image" choice="multiple"><Choice value="{REJECT}" hotkey="0"/></Choices>
+  <RectangleLabels name="boxes" toName="image" canRotate="false" strokeWidth="2" opacity="0.05">
+    <Label value="fire" hotkey="1" background="#2ee66b"/>
+    <Label value="smoke" hotkey="2" background="#4cc3ff"/>
+  </RectangleLabels>
+  <Image name="image" value="$image" zoom="true" zoomControl="true" rotateControl="false"
+    maxHeight="calc(100vh - 290px)"/>
 </View>"""
 
 
