@@ -56,7 +56,7 @@ class Schema:
             )
         if "enum" in node or "const" in node:
             return " | ".join(map(str, node.get("enum", [node.get("const")])))
-        kind = node.get("type", "object")
+        kind: str = node.get("type", "object")
         if kind == "array":
             items = node.get("prefixItems") or [node.get("items", {})]
             each = "; ".join(dict.fromkeys(self.allowed(item, nouns) for item in items))

@@ -44,6 +44,8 @@ class Workspace:
     def record_source(self, name: str, source: SourceSettings) -> None:
         """Add or replace one entry of `sources` in params.yaml, keeping the user's comments."""
         path = self.root / PARAMS
+        # A credit is other people's text, and `dvc exp run` would expand ${...} in it, secrets included.
+        source = SourceSettings.model_validate_json(source.model_dump_json().replace("${", "$ {"))
         text = with_source(path.read_text(encoding="utf-8-sig"), name, source.model_dump(mode="json"))
         settings = parse(text)
         if settings != self.settings.model_copy(update={"sources": self.settings.sources | {name: source}}):

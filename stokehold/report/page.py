@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from curation import dataset
 from curation.errors import UserError
+from curation.groups import file_of
 from stokehold.report import chart, pictures
 from stokehold.report.chart import Chart, line_chart
 
@@ -114,6 +115,7 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
         lstrip_blocks=True,
     )
     environment.globals.update(thumbnail=pictures.thumbnail, frame=chart, model_names=list(names))
+    environment.globals["files"] = {record.id: file_of(record) for record in records}
     environment.filters["grouped"] = "{:,}".format
     html = environment.get_template("index.html").render(
         models=models,

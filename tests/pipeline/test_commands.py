@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import types
@@ -35,6 +36,21 @@ def test_init_leaves_other_peoples_files_alone(shell, tmp_path, name):
     (tmp_path / name).write_text("mine")
     assert f"already holds {name}" in shell(tmp_path, "stokehold", "init", ".", ok=False).stderr
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+def test_dvc_finds_the_pointers_that_git_keeps(shell, tmp_path):
+    shell(tmp_path, "git", "init")
+    create(tmp_path, "smoke")
+    for name in ("data/sources/web/a.jpg", "data/scene/ship.glb"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(name)
+    shell(tmp_path, "dvc", "add", "data/sources/web", "data/scene/ship.glb")
+    shutil.rmtree(tmp_path / "data/sources/web")
+    (tmp_path / "data/scene/ship.glb").unlink()
+    shell(tmp_path, "dvc", "checkout", "--allow-missing")
+    assert (tmp_path / "data/sources/web/a.jpg").exists() and (tmp_path / "data/scene/ship.glb").exists()
+    kept = shell(tmp_path, "git", "ls-files", "--others", "--exclude-standard", "data").stdout.split()
+    assert kept == ["data/scene/ship.glb.dvc", "data/sources/web.dvc", "data/splits.csv"]
 
 
 def test_init_adds_to_a_gitignore(tmp_path):

@@ -127,7 +127,7 @@ def test_any_value_is_taken_or_refused_by_its_sections_name(tmp_path_factory, pa
 
 def test_recording_a_source_keeps_every_other_line(tmp_path):
     create(tmp_path, "quick")
-    workspace, source = Workspace(tmp_path), SourceSettings(role="test", credit="Ann: #1, ${x} é")
+    workspace, source = Workspace(tmp_path), SourceSettings(role="test", credit="Ann: #1, {x} é")
     workspace.record_source("2024", SourceSettings())
     workspace.record_source("cctv", SourceSettings(no_fire=True))
     workspace.record_source("2024", source)
@@ -152,6 +152,12 @@ def test_recording_a_source_in_a_file_written_by_hand(tmp_path, sources):
     Workspace(tmp_path).record_source("b", SourceSettings(no_fire=True))
     assert Workspace(tmp_path).settings.sources == before | {"b": SourceSettings(no_fire=True)}
     assert (tmp_path / "params.yaml").read_text().count("#") == sources.count("#")
+
+
+def test_a_recorded_credit_holds_nothing_for_dvc_to_expand(tmp_path):
+    create(tmp_path, "quick")
+    Workspace(tmp_path).record_source("a", SourceSettings(credit="${oc.env:HOME}"))
+    assert Workspace(tmp_path).settings.sources["a"].credit == "$ {oc.env:HOME}"
 
 
 def test_a_refused_source_leaves_the_file_alone(tmp_path):
