@@ -83,6 +83,17 @@ def test_fiftyone_edits_survive_a_crash_and_the_loss_of_its_database(reopen, col
     assert result(collection, file) == expected
 
 
+def test_fiftyone_takes_late_findings_without_touching_an_edit(reopen, collection, file):
+    board = reopen()
+    board.dataset.match({"image_id": "a"}).tag_samples("rejected")
+    items = items_of(collection, file)[:5]
+    for item in items:
+        item.judge("yolo")
+    board.add_findings(items, "yolo")
+    assert board.dataset.load_saved_view("hidden-fires").values("fire_score") == [0.8]
+    assert [(each.image, each.verdict) for each in board.save()] == [("a", "rejected")]
+
+
 def test_fiftyone_keeps_an_edit_that_it_cannot_understand(reopen, file):
     board = reopen()
     odd = sample(board, "a")
