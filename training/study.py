@@ -1,0 +1,102 @@
+"""What synthetic images are worth: one model, trained for equal steps on different fire images."""
+
+import multiprocessing
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from curation.dataset import Record
+from curation.errors import UserError
+from training.experiments import Bench, Row
+from training.settings import YoloSettings
+from training.stages import in_split
+from training.truth import fully_boxed
+
+FEW = 100
+MODEL = YoloSettings(
+    backbone="mobilenet", weights="imagenet", size=416, crop=0.7, steps=1500, optimizer="adamw", validations=1
+)
+_NO_FIRE_SHARE = 0.15  # of what every arm sees: the same real no-fire images
+_VALIDATION_IMAGES = 300
+
+
+@dataclass(frozen=True)
+class Arm:
+    """`real` is none, few or all of the real fire images; `real_share` their share beside synthetic."""
+
+    title: str
+    real: str
+    backgrounds: tuple[str, ...]
+    real_share: float = 0.0
+
+
+_BOTH = ("room", "photograph")
+ARMS = {
+    "real": Arm("Real only", "all", (), 1.0),
+    "synthetic": Arm("Synthetic only", "none", _BOTH),
+    "both": Arm("Real and synthetic", "all", _BOTH, 0.35),
+    "few": Arm(f"{FEW} real", "few", (), 1.0),
+    "few-synthetic": Arm(f"{FEW} real and synthetic", "few", _BOTH, 0.15),
+    "rooms": Arm("Synthetic: rendered rooms", "none", ("room",)),
+    "photographs": Arm("Synthetic: fires in photographs", "none", ("photograph",)),
+}
+
+
+def training_set(records: Sequence[Record], arm: Arm, seed: int) -> list[Record]:
+    """An arm's training images. Scarce kinds are listed several times, to make up their shares."""
+    # Balancing may have repeated images under new ids; the study does its own.
+    usable = [r for r in {r.path: r for r in in_split(records, "train")}.values() if fully_boxed(r, "fire")]
+    no_fire = [record for record in usable if not record.synthetic and not record.shows("fire")]
+    fires = [record for record in usable if not record.synthetic and record.shows("fire")]
+    synthetic = [r for r in usable if r.synthetic and r.attributes["background"] in arm.backgrounds]
+    if arm.real == "few":
+        fires = [fires[index] for index in np.random.default_rng(seed).permutation(len(fires))[:FEW]]
+    if (arm.real != "none" and not fires) or (arm.backgrounds and not synthetic):
+        return []
+    rest = 1 - _NO_FIRE_SHARE
+    parts = [
+        (no_fire, _NO_FIRE_SHARE),
+        (fires, rest * arm.real_share),
+        (synthetic, rest * (1 - arm.real_share)),
+    ]
+    parts = [(part, share) for part, share in parts if part and share]
+    total = max(len(part) / share for part, share in parts)
+    return [part[n % len(part)] for part, share in parts for n in range(round(total * share))]
+
+
+def run(bench: Bench, arms: Sequence[str], seeds: int, jobs: int) -> list[Row]:
+    """A row for each arm, seed and real test source with fire. An arm without its images is left out."""
+    real = [record for record in in_split(bench.records, "test") if not record.synthetic]
+    if not any(record.shows("fire") for record in real):
+        raise UserError("The study scores on real fires, and the test split has none: `stokehold add` some")
+    runs = [
+        (arm, seed) for seed in range(seeds) for arm in arms if training_set(bench.records, ARMS[arm], seed)
+    ]
+    if not runs:
+        raise UserError(f"The training split has no images for {' or '.join(arms)}")
+    work = partial(_run_one, bench, real)
+    if jobs == 1:
+        return [row for rows in map(work, runs) for row in rows]
+    threads = max(1, torch.get_num_threads() // jobs)
+    with ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)
+    ) as pool:
+        return [row for rows in pool.map(work, runs) for row in rows]
+
+
+def _run_one(bench: Bench, test: list[Record], run: tuple[str, int]) -> list[Row]:
+    arm, seed = run
+    validation = [record for record in in_split(bench.records, "val") if fully_boxed(record, "fire")]
+    validation = validation[:: max(1, len(validation) // _VALIDATION_IMAGES)]
+    splits = training_set(bench.records, ARMS[arm], seed), validation, test
+    # With one validation, the last weights are kept: no arm's checkpoint is chosen on images that it lacks.
+    changes = {"seed": seed, "validations": 1, "epochs": None}
+    rows = bench.run(
+        f"{arm}, seed {seed}", changes, splits, partial(bench.scores, test=test, arm=arm, seed=seed)
+    )
+    burning = {record.source for record in test if record.shows("fire")}
+    return [row for row in rows if row["source"] in burning]
