@@ -71,12 +71,12 @@ def draw_shot(plate: Plate, name: str, split: str, variants: int, settings: Comp
         if candidates
         else (0.5, 0.5)
     )
-    air = stream(name, "air")
+    air, spare = stream(name, "air"), [fire for fire in candidates[1:] if _shows(fire, plate)]
     lighting = draw_lighting(plate, settings.lighting, stream(name, "lighting"))
     return Shot(
         name,
         tuple(fires),
-        _steam(candidates[-1], split, air) if air.random() < _STEAM_SHARE and len(candidates) > 1 else None,
+        _steam(spare[-1], split, air) if air.random() < _STEAM_SHARE and spare else None,
         draw_haze(air) if air.random() < settings.haze_share else None,
         lighting,
         draw_lens((float(anchor[0]), float(anchor[1])), stream(name, "lens")),
@@ -104,9 +104,12 @@ def _shows(fire: Fire, plate: Plate) -> bool:
 
 
 def _steam(at: Fire, split: str, rng: np.random.Generator) -> Fire:
-    """A leaking joint: a white jet in the shape of a spray, which vanishes as it spreads."""
+    """A leaking joint: a white jet in the shape of a spray, which vanishes as it spreads.
+
+    Its albedo is over 1 because droplets throw the lamps' light forward, and look brighter than paint.
+    """
     width = round(rng.uniform(0.3, 0.8), 3)
     jet = simulations.name_of("spray", split, 0)
     return replace(
-        at, kind="spray", simulation=jet, width_m=width, height_m=width, radiance=0.0, plume=Plume(1.3, 3.0)
+        at, kind="spray", simulation=jet, width_m=width, height_m=width, radiance=0.0, plume=Plume(1.8, 5.0)
     )
