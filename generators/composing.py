@@ -32,6 +32,7 @@ class Studio:
     seed: int
     settings: ComposeSettings
     traced: Callable[[int], ViewOrder] | None = None
+    threads: int = 1  # for Cycles, in each job
 
     def shot(self, plate: plates.Plate, view: str, split: Split, number: int) -> Shot:
         variants = simulations.count_variants(self.simulated, split)
@@ -50,7 +51,9 @@ class RoomJob:
     def run(self, studio: Studio) -> list[Record]:
         plate, planned = plates.load(self.plate), self.planned
         renderer: Renderer = (
-            reference.PathTracer(studio.traced(planned.number)) if studio.traced else compositing.compose
+            reference.PathTracer(studio.traced(planned.number), threads=studio.threads)
+            if studio.traced
+            else compositing.compose
         )
         group = f"room-{studio.seed}-{planned.number}"
         return [
@@ -107,6 +110,7 @@ def compose(studio: Studio, jobs: Sequence[Job], made_from: str, processes: int)
         (folder / "images").mkdir(exist_ok=True)
         store.prune(folder / ".parts", keep={_part(folder, job).name for job in jobs})
         missing = [job for job in jobs if _finished(folder, job) is None]
+        studio = replace(studio, threads=workers.threads_each(processes, len(missing)))
         workers.run(partial(_run, studio), missing, processes, "composing", recycle=bool(studio.traced))
         records = [record for job in jobs for record in _finished(folder, job) or ()]
         store.prune(folder / "images", keep={record.path.name for record in records})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from curation.dataset import Box
-from generators import compositing, labels, sensor
+from generators import compositing, haze, labels, sensor
 from generators.compositing import Frame, Gases, Renderer
 from generators.plan import stream
 from generators.plates import LUMINANCE, Plate
@@ -68,6 +68,8 @@ def _label_flames(frame: Frame, plate: Plate, shot: Shot, gain: float) -> tuple[
         offset, depth = middle - camera.position, camera.project(middle)[2]
         pixel_m2 = depth**3 / np.linalg.norm(offset) / camera.focal_px**2
         seen = red[shot.lens.footprint(*red.shape)].sum() * pixel_m2 / gases.intensity[0]
+        if shot.haze:  # it dims a flame, but hides no part of it
+            seen /= haze.transmittance(shot.haze, offset)
         described = {
             "heat_kw": round(gases.fire.heat_kw, 1),
             "visible_fraction": round(min(1.0, float(seen)), 2),

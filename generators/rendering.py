@@ -36,7 +36,7 @@ def render(
     with store.claim(folder, digest(seed, settings, scene and content(scene), code)):
         store.prune(folder, keep={view.plate for view in planned})
         missing = [view for view in planned if not (folder / view.plate).exists()]
-        threads = max(1, processes // max(1, len(missing)))
+        threads = workers.threads_each(processes, len(missing))
         work = partial(_render_one, folder, seed, settings, scene, threads, missing[:1])
         workers.run(work, missing, processes, "tracing rooms", recycle=True)
 

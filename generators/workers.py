@@ -19,6 +19,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads_each(workers: int, jobs: int) -> int:
+    """With fewer jobs than workers, each may use the cores of those that would be idle."""
+    return max(1, workers // max(1, jobs))
+
+
 def run[Job](
     work: Callable[[Job], object], jobs: Sequence[Job], workers: int, doing: str, recycle: bool = False
 ) -> None:

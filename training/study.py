@@ -18,7 +18,17 @@ from training.truth import fully_boxed
 
 FEW = 100
 MODEL = YoloSettings(
-    backbone="mobilenet", weights="imagenet", size=416, crop=0.7, steps=1500, optimizer="adamw", validations=1
+    backbone="mobilenet",
+    weights="imagenet",
+    size=416,
+    crop=0.62,
+    stretch=1.8,
+    steps=1200,
+    batch=32,
+    optimizer="adamw",
+    learning_rate=0.0008,
+    redraws=2,
+    cache_gb=2.5,
 )
 _NO_FIRE_SHARE = 0.15  # of what every arm sees: the same real no-fire images
 _VALIDATION_IMAGES = 300

@@ -8,6 +8,7 @@ from pycocotools import mask as rle
 
 from generators import labels, pictures
 from generators.fires import Plume
+from generators.haze import Haze
 from generators.lens import Lens, draw_lens
 from generators.settings import CameraSettings, ComposeSettings
 from generators.shots import draw_shot
@@ -45,6 +46,11 @@ def test_a_half_hidden_flame_gets_a_box_on_the_visible_half(bare_plate, shot, si
     assert half.xyxy[2] == pytest.approx(whole.xyxy[2], abs=3)
     assert whole.attributes["visible_fraction"] == pytest.approx(1, abs=0.1)
     assert half.attributes["visible_fraction"] == pytest.approx(0.5, abs=0.2)
+
+
+def test_haze_dims_a_flame_without_counting_as_hiding_it(bare_plate, shot, simulated):
+    (box,) = pictures.take(bare_plate, replace(shot, haze=Haze(0.15, 0.5, 0, 0)), simulated).boxes
+    assert box.attributes["visible_fraction"] == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("seed", range(4))
