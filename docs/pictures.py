@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from blender_scenes.rooms.layout import AREAS
-from blender_scenes.scene import KINDS, View
+from blender_scenes.scene import KINDS
 from curation import dataset
 from curation.images import read_image
 from generators import composing, pictures, plates, reference, rendering
@@ -61,12 +61,12 @@ def main(work: Path) -> None:
         plate = plates.load(work / ".work/plates" / view.plate)
         drawn += [(plate, studio.shot(plate, view.name, view.split, number)) for number in range(32)]
 
-    used: list[View] = []
+    used: set[str] = set()
 
     def best(caption: str, merit: Callable[[plates.Plate, Shot], float]) -> np.ndarray:
-        clear = (pair for pair in drawn if not pair[1].faults.monochrome)
-        plate, shot = max(clear, key=lambda pair: merit(*pair) / 3 ** used.count(pair[0].view))
-        used.append(plate.view)
+        clear = (pair for pair in drawn if not pair[1].faults.monochrome and pair[1].name not in used)
+        plate, shot = max(clear, key=lambda pair: merit(*pair))
+        used.add(shot.name)
         return tile(pictures.take(plate, shot, simulated), caption)
 
     def plain(shot: Shot) -> bool:
@@ -149,9 +149,7 @@ def main(work: Path) -> None:
         ]
 
     save("areas", map(area, AREAS), 3)
-    used.clear()
     save("kinds", [*map(kind, KINDS), smoke("flame and smoke", True), smoke("smoke alone", False)], 3)
-    used.clear()
     save("nuisances", map(nuisance, NUISANCES), 4)
     save("renderers", [cell for row in zip(*map(compared, range(4)), strict=True) for cell in row], 4)
 

@@ -87,6 +87,14 @@ def test_layers_agree_with_path_tracing(generated, simulated):
     assert np.median(overlaps) > 0.75
 
 
+def test_the_cycles_renderer_makes_the_same_scenes(command, options, generated, tmp_path):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    command("generate", out, "--count", 2, "--renderer", "cycles", *options)
+    traced, layered = dataset.load(out), dataset.load(generated)[:2]
+    assert [(r.id, r.shows("fire")) for r in traced] == [(r.id, r.shows("fire")) for r in layered]
+    assert traced[0].path.read_bytes() != layered[0].path.read_bytes()
+
+
 def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, tmp_path):
     (tmp_path / "photos").mkdir()
     mask = np.zeros((120, 160), np.uint8)
