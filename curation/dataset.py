@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from curation.errors import UserError
+from curation.whole import whole
 
 FORMAT_VERSION = 1
 CLASSES = ("fire", "smoke")
@@ -87,9 +88,8 @@ def save(folder: Path, records: Iterable[Record], info: Mapping[str, Any] | None
         "images": images,
         "annotations": annotations,
     }
-    partial = folder / f"{ANNOTATIONS}.partial"
-    partial.write_text(json.dumps(document), encoding="utf-8")
-    partial.replace(folder / ANNOTATIONS)
+    with whole(folder / ANNOTATIONS) as partial:
+        partial.write_text(json.dumps(document), encoding="utf-8")
 
 
 def load(folder: Path) -> list[Record]:

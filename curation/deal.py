@@ -10,6 +10,7 @@ from curation.dataset import SPLITS, Record, Split
 from curation.errors import UserError
 from curation.formats import table
 from curation.split import SHARES, chance
+from curation.whole import whole
 
 Dropped = list[tuple[Record, str]]
 _SPLITS: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
@@ -80,10 +81,9 @@ def read_ledger(path: Path) -> dict[str, Split]:
 
 
 def write_ledger(path: Path, dealt: Mapping[str, Split]) -> None:
-    partial = path.with_suffix(".partial")
-    rows = [("id", "split"), *sorted(dealt.items())]
-    partial.write_text("".join(f"{uid},{split}\n" for uid, split in rows), encoding="utf-8")
-    partial.replace(path)
+    with whole(path) as partial:
+        rows = [("id", "split"), *sorted(dealt.items())]
+        partial.write_text("".join(f"{uid},{split}\n" for uid, split in rows), encoding="utf-8")
 
 
 def _deal(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from curation.whole import whole
 from generators import physics, pictures, plates, simulations, store, workers
 from generators.lighting import draw_lighting
 from generators.plan import PlannedView, digest, stream
@@ -42,7 +43,7 @@ def make_clips(
         store.prune(clips, keep={f"{view.name}{suffix}" for view in views for suffix in (".mp4", ".json")})
         missing = [view for view in views if not (clips / f"{view.name}.json").exists()]
         workers.run(partial(_film, clips, plated, simulated, settings), missing, processes, "filming")
-        with store.whole(clips / "clips.csv") as path, path.open("w", newline="") as file:
+        with whole(clips / "clips.csv") as path, path.open("w", newline="") as file:
             table = csv.writer(file)
             table.writerow(["file", "label", "start_s", "end_s"])
             for view in views:
@@ -87,7 +88,7 @@ def _film(folder: Path, plated: Path, simulated: Path, settings: ClipSettings, v
     ignition_s = round(rng.uniform(0.1, 0.3) * settings.seconds * settings.fps) / settings.fps
     growth_s, count = rng.uniform(0.2, 0.6) * settings.seconds, max(1, round(settings.seconds * settings.fps))
     frames, gain = [], None
-    with store.whole(folder / f"{view.name}.mp4") as path, av.open(str(path), "w") as video:
+    with whole(folder / f"{view.name}.mp4") as path, av.open(str(path), "w") as video:
         track = video.add_stream(
             "libx264", settings.fps, options={"crf": "23", "preset": "veryfast", "threads": "1"}
         )
@@ -108,5 +109,5 @@ def _film(folder: Path, plated: Path, simulated: Path, settings: ClipSettings, v
         **shot.describe(plate),
         "frames": frames,
     }
-    with store.whole(folder / f"{view.name}.json") as path:
+    with whole(folder / f"{view.name}.json") as path:
         path.write_text(json.dumps(about))

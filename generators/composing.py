@@ -13,6 +13,7 @@ from blender_scenes.views import ViewOrder
 from curation import dataset
 from curation.dataset import Record, Split
 from curation.split import split_of
+from curation.whole import whole
 from generators import compositing, photographs, pictures, plates, reference, simulations, store, workers
 from generators.compositing import Renderer
 from generators.plan import PlannedView, digest, stream
@@ -137,7 +138,7 @@ def _finished(folder: Path, job: Job) -> list[Record] | None:
 
 def _run(studio: Studio, job: Job) -> None:
     records = job.run(studio)
-    with store.whole(_part(studio.folder, job)) as path:
+    with whole(_part(studio.folder, job)) as path:
         path.write_bytes(_RECORDS.dump_json(records))
 
 
@@ -150,7 +151,7 @@ def _make(
     _, encoded = cv2.imencode(
         ".jpg", picture.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.faults.quality]
     )
-    with store.whole(studio.folder / "images" / name) as path:
+    with whole(studio.folder / "images" / name) as path:
         path.write_bytes(encoded.tobytes())
     height, width = plate.depth.shape
     identity = shot.identity(plate, studio.simulated)

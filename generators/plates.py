@@ -9,7 +9,7 @@ import OpenEXR
 from pydantic import TypeAdapter
 
 from blender_scenes.scene import View
-from generators import store
+from curation.whole import whole
 
 PHOTOGRAPH = "photograph"  # the area of a plate that was not rendered
 GREY = 0.18  # the median luminance of a plate with all its main lamps on
@@ -48,7 +48,7 @@ def save(plate: Plate, path: Path) -> None:
     ]
     exact = {**lossy, "compression": OpenEXR.ZIP_COMPRESSION, "displayWindow": window, "comments": about}
     parts.append(OpenEXR.Part(exact, {"Z": plate.depth.astype(np.float16)}, "depth"))
-    with store.whole(path) as partial, OpenEXR.File(parts) as file:
+    with whole(path) as partial, OpenEXR.File(parts) as file:
         file.write(str(partial))
 
 

@@ -11,6 +11,7 @@ from blender_scenes import particles
 from blender_scenes.cycles import quiet
 from blender_scenes.scene import KINDS
 from curation.dataset import SPLITS
+from curation.whole import whole
 from generators import store, workers
 from generators.plan import digest, stream
 from generators.settings import SimulateSettings
@@ -87,7 +88,7 @@ def _simulate_one(folder: Path, seed: int, settings: SimulateSettings, name: str
         density = _splat([frame[:, :3] for frame in frames], weight, blur=1.25 if gas == "flame" else 1.6)
         arrays |= {gas: density.frames, f"{gas}_box": np.array([density.low, density.high])}
         arrays[f"{gas}_height"] = np.array(density.height)
-    with store.whole(folder / f"{name}.npz") as path:
+    with whole(folder / f"{name}.npz") as path:
         np.savez_compressed(path, allow_pickle=False, **arrays)
 
 

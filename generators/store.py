@@ -54,13 +54,5 @@ def prune(folder: Path, keep: Collection[str]) -> None:
             path.unlink()
 
 
-@contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the real name only once the writing has ended well."""
-    partial = path.with_stem(f"{path.stem}.partial")
-    yield partial
-    partial.replace(path)
-
-
 def _names(folder: Path) -> list[str]:
     return [path.name for path in folder.iterdir()]

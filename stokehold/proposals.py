@@ -9,6 +9,7 @@ import numpy as np
 from curation.errors import UserError
 from curation.review.catalogue import Item
 from curation.review.suspects import Findings
+from curation.whole import whole
 from training.detections import Detections, load_predictions, save_predictions
 
 
@@ -45,8 +46,7 @@ class Opinion:
                 raise UserError(f"{self.name} draws no boxes: name another with --model")
             self.known |= model.predictor.predict([item.record for item in unseen], progress=True)
             self.thresholds = model.description.thresholds
-            partial = self.cache.with_suffix(".partial")
-            save_predictions(partial, self.known, {"thresholds": self.thresholds})
-            partial.replace(self.cache)
+            with whole(self.cache) as partial:
+                save_predictions(partial, self.known, {"thresholds": self.thresholds})
             self.attach(unseen)
         return unseen

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from curation.errors import UserError
 from curation.settings import SourceSettings
+from curation.whole import whole
 from stokehold.params import with_source
 from stokehold.settings import PARAMS, Settings, parse, read
 
@@ -50,9 +51,8 @@ class Workspace:
         settings = parse(text)
         if settings != self.settings.model_copy(update={"sources": self.settings.sources | {name: source}}):
             raise UserError(f"{PARAMS} is laid out so that {name} cannot be put in safely: add it by hand")
-        partial = path.with_suffix(".partial")
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
+        with whole(path) as partial:
+            partial.write_text(text, encoding="utf-8")
         vars(self)["settings"] = settings
 
     def track(self, path: Path) -> None:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from curation.errors import UserError
 from curation.section import Section
+from curation.whole import whole
 from training.networks import build
 from training.networks.network import Network
 from training.predictor import Predictor
@@ -40,9 +41,10 @@ class Model:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.partial")
-        partial.write_bytes(save(stored_weights(self.network), {_KEY: self.description.model_dump_json()}))
-        partial.replace(path)
+        with whole(path) as partial:
+            partial.write_bytes(
+                save(stored_weights(self.network), {_KEY: self.description.model_dump_json()})
+            )
 
     @classmethod
     def load(cls, path: Path) -> "Model":

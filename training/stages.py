@@ -12,6 +12,7 @@ from curation.dataset import Record
 from curation.errors import UserError
 from curation.images import read_image
 from curation.settings import AugmentSettings
+from curation.whole import whole
 from training.curves import live_curves
 from training.detections import load_predictions, save_predictions
 from training.device import describe, rank_and_world, torchrun_group
@@ -113,6 +114,5 @@ def frames_per_second(model: Model, record: Record) -> float:
 
 def write_json(path: Path, value: Any) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(json.dumps(value, indent=1, allow_nan=False), encoding="utf-8")
-    partial.replace(path)
+    with whole(path) as partial:
+        partial.write_text(json.dumps(value, indent=1, allow_nan=False), encoding="utf-8")

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.settings import AugmentSettings
+from curation.whole import whole
 from training.batches import Batch, draw
 from training.device import (
     describe,
@@ -274,10 +275,9 @@ def _validate(learner: Learner, records: Sequence[Record], progress: Progress) -
 
 def _save_checkpoint(path: Path, run: str, learner: Learner, progress: Progress) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    parts = [part.state_dict() for part in learner.parts()]
-    torch.save({"run": run, "progress": asdict(progress), "parts": parts}, partial)
-    partial.replace(path)
+    with whole(path) as partial:
+        parts = [part.state_dict() for part in learner.parts()]
+        torch.save({"run": run, "progress": asdict(progress), "parts": parts}, partial)
 
 
 def _load_checkpoint(path: Path | None, run: str) -> dict[str, Any] | None:
