@@ -5,7 +5,7 @@ DVC can watch only paths that dvc.yaml names, and those must be the same on ever
 
 from pathlib import Path
 
-PACKAGES = ("blender_scenes", "curation", "generators", "stokehold", "training")
+PACKAGES = ("blender_scenes", "curation", "generators", "stokehold", "surveillance", "training")
 FOLDER = Path(__file__).resolve().parents[1]
 LINKS = ".stokehold/code"
 

@@ -10,6 +10,7 @@ MAY_IMPORT = {
     "blender_scenes": set(),
     "generators": {"curation", "blender_scenes"},
     "training": {"curation"},
+    "surveillance": {"curation", "training"},
     "stokehold": set(PACKAGES),
 }
 
