@@ -1,53 +1,21 @@
 """Runs Cycles on the scene that Blender holds, and gives back its passes as arrays."""
 
-import os
 import tempfile
-from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from blender_scenes import gpus
 from blender_scenes.scene import Gains
+from blender_scenes.streams import quiet
 from blender_scenes.surfaces import Nodes
-
-_GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Silence Blender, which writes to the process's streams, not to Python's. Errors still raise."""
-    kept = {stream: os.dup(stream) for stream in (1, 2)}
-    with Path(os.devnull).open("w") as nowhere:
-        for stream in kept:
-            os.dup2(nowhere.fileno(), stream)
-    try:
-        yield
-    finally:
-        for stream, original in kept.items():
-            os.dup2(original, stream)
-            os.close(original)
-
-
-@cache
-@quiet()
-def _find_gpu() -> tuple[str, str] | None:
-    import bpy
-
-    preferences = bpy.context.preferences.addons["cycles"].preferences
-    built_in = {backend for backend, *_ in preferences.get_device_types(bpy.context)}
-    for backend in _GPU_BACKENDS:
-        for found in preferences.get_devices_for_type(backend) if backend in built_in else ():
-            if found.type == backend:
-                return backend, found.name
-    return None
 
 
 def device() -> str:
     """What Cycles traces on: the name of the GPU where there is one, or else CPU."""
-    gpu = _find_gpu()
-    return f"{gpu[1]} ({gpu[0]})" if gpu else "CPU"
+    gpu = gpus.own()
+    return f"{gpu.name} ({gpu.backend})" if gpu else "CPU"
 
 
 def configure(threads: int) -> None:
@@ -67,11 +35,11 @@ def configure(threads: int) -> None:
     cycles.sample_clamp_indirect, cycles.filter_width, cycles.light_sampling_threshold = 4.0, 1.2, 0.0
     cycles.use_light_tree = False
     cycles.device = "CPU"
-    if gpu := _find_gpu():
+    if gpu := gpus.own():
         preferences = bpy.context.preferences.addons["cycles"].preferences
-        preferences.compute_device_type, cycles.device = gpu[0], "GPU"
-        for found in preferences.get_devices_for_type(gpu[0]):
-            found.use = found.type == gpu[0]
+        preferences.compute_device_type, cycles.device = gpu.backend, "GPU"
+        for found in preferences.get_devices_for_type(gpu.backend):
+            found.use = found.id == gpu.id
     layer = bpy.context.view_layer
     layer.use_pass_z = layer.use_pass_emit = layer.cycles.denoising_store_passes = True
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from blender_scenes import stage
-from blender_scenes.cycles import quiet
 from blender_scenes.rooms.shipyard import Lamp
 from blender_scenes.scene import KINDS, MAIN_LAMPS, Camera, SceneError, Site, as_vector
+from blender_scenes.streams import quiet
 from blender_scenes.viewpoint import FAR_M, distance
 
 _IGNITION = re.compile(r"(fire|ignition)(?![a-z])|ignitionpoint", re.IGNORECASE)

@@ -11,6 +11,7 @@ import numpy as np
 
 from blender_scenes import cycles, stage
 from blender_scenes.scene import Gains, Volume
+from blender_scenes.streams import quiet
 from blender_scenes.surfaces import Nodes
 
 _WHITE = (1.0, 1.0, 1.0)
@@ -45,7 +46,7 @@ def save_blend(path: Path, gains: Gains, flames: list[Volume], smokes: list[tupl
     bpy.context.scene.render.threads_mode = "AUTO"
     bpy.context.scene.view_settings.view_transform = "Standard"  # the default, AgX, turns fire pink
     bpy.context.scene.cycles.samples, bpy.context.scene.cycles.use_denoising = 64, True
-    with tempfile.TemporaryDirectory() as folder, _in_scene(Path(folder), flames, smokes), cycles.quiet():
+    with tempfile.TemporaryDirectory() as folder, _in_scene(Path(folder), flames, smokes), quiet():
         for image in bpy.data.images:
             if image.is_dirty:
                 image.pack()

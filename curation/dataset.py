@@ -1,6 +1,8 @@
 """The one record type, and its store: `images/` beside a COCO `annotations.json`."""
 
 import json
+import shutil
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -64,32 +66,42 @@ class Record:
         return False if label in self.labelled else None
 
 
-def save(folder: Path, records: Iterable[Record], info: Mapping[str, Any] | None = None) -> None:
-    """Write annotations.json, whole or not at all. The records' files are already under `folder/images`."""
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for number, record in enumerate(records, 1):
-        images.append(
-            {
-                "id": number,
-                "file_name": record.path.relative_to(folder / "images").as_posix(),
-                "uid": record.id,
-                **{name: getattr(record, name) for name in _STORED_AS_IS},
-                "labelled": record.labelled,
-                "present": record.present,
-            }
-        )
-        for box in record.boxes:
-            annotations.append({"id": len(annotations) + 1, "image_id": number, **_to_coco(box)})
-    document = {
+def save(
+    folder: Path, records: Iterable[Record], info: Mapping[str, Any] | None = None, drafts: Path | None = None
+) -> None:
+    """Write annotations.json, whole or not at all. The records' files are already under `folder/images`.
+
+    It holds one record at a time, so the boxes wait in a temporary file until the images are listed.
+    """
+    head = {
         "info": {**(info or {}), "format_version": FORMAT_VERSION},
         "licenses": [],
         "categories": [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)],
-        "images": images,
-        "annotations": annotations,
     }
-    with whole(folder / ANNOTATIONS) as partial:
-        partial.write_text(json.dumps(document), encoding="utf-8")
+    images, count = folder / "images", 0
+    with (
+        whole(folder / ANNOTATIONS, drafts) as partial,
+        partial.open("w", encoding="utf-8") as file,
+        tempfile.TemporaryFile("w+", encoding="utf-8", dir=partial.parent) as boxes,
+    ):
+        file.write(f'{json.dumps(head).removesuffix("}")}, "images": [')
+        for number, record in enumerate(records, 1):
+            image = {
+                "id": number,
+                "file_name": record.path.relative_to(images).as_posix(),
+                "uid": record.id,
+                **{name: getattr(record, name) for name in (*_STORED_AS_IS, "labelled", "present")},
+            }
+            file.write(", " * (number > 1) + json.dumps(image))
+            for box in record.boxes:
+                count += 1
+                boxes.write(
+                    ", " * (count > 1) + json.dumps({"id": count, "image_id": number, **_to_coco(box)})
+                )
+        file.write('], "annotations": [')
+        boxes.seek(0)
+        shutil.copyfileobj(boxes, file)
+        file.write("]}")
 
 
 def load(folder: Path) -> list[Record]:

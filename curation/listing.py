@@ -18,6 +18,7 @@ MAX_FILES = 2_000_000
 MAX_LABEL_BYTES = 1 << 30
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".mts"}
+    | {".ts", ".h264", ".h265", ".dav"}  # as recorders export them
 )
 TEXT_SUFFIXES = frozenset(
     {".txt", ".xml", ".json", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels", ".md"}

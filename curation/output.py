@@ -1,13 +1,15 @@
 """Writing a folder whole or not at all, and never over somebody's files."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from curation.dataset import ANNOTATIONS, load_info
 from curation.errors import UserError
+from curation.locks import locked
+
+UNFINISHED = ".stokehold-partial"
 
 
 @contextmanager
@@ -16,14 +18,22 @@ def new_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
     if not replace and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists and is not empty: name another folder, or remove it")
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as temporary:
-        draft = Path(temporary, "new")
-        draft.mkdir()
-        yield draft
-        if replace and folder.exists():
-            folder.rename(Path(temporary, "old"))
-        draft.rename(folder)
+    # Always the same name, so that the next run clears what a killed one left.
+    holder = folder.with_name(f".{folder.name[:50]}{UNFINISHED}")
+    holder.mkdir(parents=True, exist_ok=True)
+    draft, old = holder / "new", holder / "old"
+    with locked(holder / "lock", folder):
+        try:
+            for left in (draft, old):
+                shutil.rmtree(left, ignore_errors=True)
+            draft.mkdir()
+            yield draft
+            if replace and folder.exists():
+                folder.rename(old)
+            draft.rename(folder)
+        finally:
+            for left in (draft, old, holder):  # the lock goes last
+                shutil.rmtree(left, ignore_errors=True)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Reading a real source, whatever its format."""
 
-import os
 import shutil
 import sys
 from collections import Counter
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from tqdm import tqdm
 
 from curation import class_names, stills
@@ -99,7 +99,7 @@ def read(folder: Path, settings: SourceSettings, name: str = "source", store: Pa
     if settings.role == "background":
         settings = settings.model_copy(update={"no_fire": True})
     reader = _Reader(Listing(folder), settings, store)
-    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(MAX_THREADS, cpu_count())) as pool:
         files = reader.listing.images + reader.videos
         decoded = tqdm(
             pool.map(reader.decode, files), f"Reading {name}", len(files), leave=False, disable=None

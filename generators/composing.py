@@ -1,9 +1,9 @@
 """The compose stage: every planned image, saved with its labels as a dataset."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 
 from blender_scenes.views import ViewOrder
 from curation import dataset
-from curation.dataset import Record, Split
+from curation.dataset import SPLITS, Record, Split
+from curation.errors import UserError
 from curation.split import split_of
 from curation.whole import whole
 from generators import compositing, photographs, pictures, plates, reference, simulations, store, workers
@@ -21,7 +22,10 @@ from generators.settings import ComposeSettings
 from generators.shots import Shot, draw_shot
 
 _JOB_IMAGES = 32
-_RECORDS = TypeAdapter(list[Record])
+_PARTS = ".parts"  # for each job, the records of the images that it has finished, by their number
+_RECORDS = TypeAdapter(dict[int, Record])
+
+Image = tuple[int, Record, bytes]  # its number in the view, its record and its JPEG
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,11 @@ class Studio:
     threads: int = 1  # for Cycles, in each job
 
     def shot(self, plate: plates.Plate, view: str, split: Split, number: int) -> Shot:
-        variants = simulations.count_variants(self.simulated, split)
-        return draw_shot(plate, f"{self.seed}/{view}/{number}", split, variants, self.settings)
+        return draw_shot(plate, f"{self.seed}/{view}/{number}", split, self._variants[split], self.settings)
+
+    @cached_property
+    def _variants(self) -> dict[str, int]:
+        return {split: simulations.count_variants(self.simulated, split) for split in SPLITS}
 
 
 @dataclass(frozen=True)
@@ -47,9 +54,17 @@ class RoomJob:
 
     @property
     def name(self) -> str:
-        return f"{self.planned.name}-{self.planned.images}"
+        return f"{self.planned.name}-{self.split}"
 
-    def run(self, studio: Studio) -> list[Record]:
+    @property
+    def split(self) -> Split:
+        return self.planned.split
+
+    @property
+    def numbers(self) -> range:
+        return range(self.planned.images)
+
+    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
         plate, planned = plates.load(self.plate), self.planned
         renderer: Renderer = (
             reference.PathTracer(studio.traced(planned.number), threads=studio.threads)
@@ -57,10 +72,8 @@ class RoomJob:
             else compositing.compose
         )
         group = f"room-{studio.seed}-{planned.number}"
-        return [
-            _make(studio, plate, planned.name, group, planned.split, n, renderer)
-            for n in range(planned.images)
-        ]
+        for number in numbers:
+            yield _make(studio, plate, planned.name, group, self.split, number, renderer)
 
 
 @dataclass(frozen=True)
@@ -69,23 +82,26 @@ class PhotographJob:
     size: int
     numbers: range
 
-    @property
+    @cached_property
     def name(self) -> str:
-        mask = self.photograph.attributes.get("mask")
-        painted = mask and (self.photograph.path.parent / mask).read_bytes()
-        return f"photo-{digest(self.photograph.id, self.photograph.group, painted, self.size, self.numbers)}"
+        source, mask = self.photograph, self.photograph.attributes.get("mask")
+        painted = mask and (source.path.parent / mask).read_bytes()
+        return f"photo-{digest(source.id, source.group, painted, self.size, self.numbers.start)}"
 
-    def run(self, studio: Studio) -> list[Record]:
-        source, records = self.photograph, []
+    @property
+    def split(self) -> Split:
+        return split_of(self.photograph.group)
+
+    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
+        source = self.photograph
         image, allowed = photographs.read(source, self.size)
         view = f"photo-{source.id}"
-        for number in self.numbers:
+        for number in numbers:
             plate = photographs.plate_of(image, allowed, stream(studio.seed, view, number, "plate"))
-            record = _make(
-                studio, plate, view, source.group, split_of(source.group), number, compositing.compose
+            _, record, jpeg = _make(
+                studio, plate, view, source.group, self.split, number, compositing.compose
             )
-            records.append(replace(record, attributes={**record.attributes, "photograph": source.id}))
-        return records
+            yield number, replace(record, attributes={**record.attributes, "photograph": source.id}), jpeg
 
 
 Job = RoomJob | PhotographJob
@@ -102,60 +118,91 @@ def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> lis
     return jobs
 
 
-def compose(studio: Studio, jobs: Sequence[Job], made_from: str, processes: int) -> list[Record]:
-    """`made_from` names the plates and the code, a change to which makes every image stale."""
+def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.Workers) -> int:
+    """Gives the number of images with fire.
+
+    `made_from` names the plates and the code of `finish`, a change to which makes every image stale.
+    """
     folder, renderer = studio.folder, "cycles" if studio.traced else "layers"
-    recipe = digest(studio.seed, studio.settings, store.recipe_of(studio.simulated), renderer, made_from)
-    with store.claim(folder, recipe, work=".parts"):
+    for job in jobs:
+        if isinstance(job, RoomJob) and not job.plate.exists():
+            raise UserError(f"{job.plate.parent} is unfinished: run dvc repro")
+    variants = simulations.require_whole(studio.simulated, {job.split for job in jobs})
+    simulated = store.recipe_of(studio.simulated), variants
+    recipe = digest(studio.seed, studio.settings, simulated, renderer, made_from)
+    with store.claim(folder, recipe, work=_PARTS) as drafts:
         (folder / dataset.ANNOTATIONS).unlink(missing_ok=True)
-        (folder / "images").mkdir(exist_ok=True)
-        store.prune(folder / ".parts", keep={_part(folder, job).name for job in jobs})
-        missing = [job for job in jobs if _finished(folder, job) is None]
-        studio = replace(studio, threads=workers.threads_each(processes, len(missing)))
-        workers.run(partial(_run, studio), missing, processes, "composing", recycle=bool(studio.traced))
-        records = [record for job in jobs for record in _finished(folder, job) or ()]
-        store.prune(folder / "images", keep={record.path.name for record in records})
-        dataset.save(
-            folder,
-            records,
-            {"description": "Synthetic fires by Stokehold", "seed": studio.seed, "renderer": renderer},
-        )
-    return records
+        missing = _tidy(folder, jobs)
+        studio = replace(studio, threads=workers.threads_each(pool, len(missing)))
+        work = partial(finish, studio, drafts)
+        workers.run(work, missing, pool, "composing", recycle=bool(studio.traced), shared=drafts)
+        burning = 0
+
+        def records() -> Iterator[Record]:
+            nonlocal burning
+            for job in jobs:
+                done = _finished(folder, job)
+                for record in (done[number] for number in job.numbers):
+                    burning += bool(record.shows("fire"))
+                    yield replace(record, path=folder / "images" / record.path)
+
+        about = {"description": "Synthetic fires by Stokehold", "seed": studio.seed, "renderer": renderer}
+        dataset.save(folder, records(), about, drafts)
+    return burning
+
+
+def finish(studio: Studio, drafts: Path, job: Job) -> None:
+    """Make the images that the job still lacks, keeping each as it is made."""
+    done = _finished(studio.folder, job)
+    for number, record, jpeg in job.images(studio, [each for each in job.numbers if each not in done]):
+        with whole(studio.folder / "images" / record.path, drafts) as path:
+            path.write_bytes(jpeg)
+        done[number] = record
+        with whole(_part(studio.folder, job), drafts) as path:
+            path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
+
+
+def _tidy(folder: Path, jobs: Sequence[Job]) -> list[Job]:
+    """Remove every file that is not finished work of these jobs. Gives those with work left."""
+    (folder / "images").mkdir(exist_ok=True)
+    store.prune(folder / _PARTS, keep={_part(folder, job).name for job in jobs})
+    missing, kept = [], set[str]()
+    for job in jobs:
+        done = _finished(folder, job)
+        kept.update(record.path.name for record in done.values())
+        if len(done) < len(job.numbers):
+            missing.append(job)
+    store.prune(folder / "images", keep=kept)
+    return missing
 
 
 def _part(folder: Path, job: Job) -> Path:
-    return folder / ".parts" / f"{job.name}.json"
+    return folder / _PARTS / f"{job.name}.json"
 
 
-def _finished(folder: Path, job: Job) -> list[Record] | None:
+def _finished(folder: Path, job: Job) -> dict[int, Record]:
+    """Their paths are bare file names."""
     part = _part(folder, job)
-    if not part.exists():
-        return None
-    records = _RECORDS.validate_python(json.loads(part.read_bytes()))
-    records = [replace(record, path=folder / "images" / record.path) for record in records]
-    return records if all(record.path.exists() for record in records) else None
-
-
-def _run(studio: Studio, job: Job) -> None:
-    records = job.run(studio)
-    with whole(_part(studio.folder, job)) as path:
-        path.write_bytes(_RECORDS.dump_json(records))
+    records = _RECORDS.validate_python(json.loads(part.read_bytes())) if part.exists() else {}
+    return {
+        number: record
+        for number, record in records.items()
+        if number in job.numbers and (folder / "images" / record.path).exists()
+    }
 
 
 def _make(
     studio: Studio, plate: plates.Plate, view: str, group: str, split: Split, number: int, renderer: Renderer
-) -> Record:
+) -> Image:
     shot = studio.shot(plate, view, split, number)
     picture = pictures.take(plate, shot, studio.simulated, renderer)
-    name = Path(f"{view}-{number:02d}.jpg")
     _, encoded = cv2.imencode(
         ".jpg", picture.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.faults.quality]
     )
-    with whole(studio.folder / "images" / name) as path:
-        path.write_bytes(encoded.tobytes())
     height, width = plate.depth.shape
-    identity = shot.identity(plate, studio.simulated)
-    return Record(
-        identity, name, width, height, dataset.SYNTHETIC, group, picture.boxes, dataset.CLASSES,
+    record = Record(
+        shot.identity(plate, studio.simulated), Path(f"{view}-{number:02d}.jpg"), width, height,
+        dataset.SYNTHETIC, group, picture.boxes, dataset.CLASSES,
         split=split, view=view, attributes=shot.describe(plate),
     )  # fmt: skip
+    return number, record, encoded.tobytes()

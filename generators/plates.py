@@ -1,5 +1,6 @@
 """A plate: one view of a room, traced once, that can be relit by mixing its light groups."""
 
+import io
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,7 +10,6 @@ import OpenEXR
 from pydantic import TypeAdapter
 
 from blender_scenes.scene import View
-from curation.whole import whole
 
 PHOTOGRAPH = "photograph"  # the area of a plate that was not rendered
 GREY = 0.18  # the median luminance of a plate with all its main lamps on
@@ -48,8 +48,9 @@ def save(plate: Plate, path: Path) -> None:
     ]
     exact = {**lossy, "compression": OpenEXR.ZIP_COMPRESSION, "displayWindow": window, "comments": about}
     parts.append(OpenEXR.Part(exact, {"Z": plate.depth.astype(np.float16)}, "depth"))
-    with whole(path) as partial, OpenEXR.File(parts) as file:
-        file.write(str(partial))
+    with OpenEXR.File(parts) as file:
+        file.write(buffer := io.BytesIO())  # OpenEXR would not report a full disk as it closes a file
+    path.write_bytes(buffer.getvalue())
 
 
 def load(path: Path) -> Plate:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from blender_scenes import cycles, views
 from blender_scenes.scene import SCENE_SUFFIXES
 from curation.errors import UserError
+from curation.whole import whole
 from generators import plates, store, workers
 from generators.plan import PlannedView, digest
 from generators.settings import RenderSettings
@@ -31,14 +33,16 @@ def render(
     settings: RenderSettings,
     scene: Path | None,
     code: str,
-    processes: int,
+    pool: workers.Workers,
 ) -> None:
-    with store.claim(folder, digest(seed, settings, scene and content(scene), code)):
+    """`code` is the fingerprint of `write_plate`."""
+    with store.claim(folder, digest(seed, settings, scene and content(scene), code)) as drafts:
         store.prune(folder, keep={view.plate for view in planned})
         missing = [view for view in planned if not (folder / view.plate).exists()]
-        threads = workers.threads_each(processes, len(missing))
-        work = partial(_render_one, folder, seed, settings, scene, threads, missing[:1])
-        workers.run(work, missing, processes, "tracing rooms", recycle=True)
+        threads = workers.threads_each(pool, len(missing))
+        write = partial(write_plate, seed, settings, scene, threads)
+        work = partial(_render_one, folder, drafts, write, missing[:1])
+        workers.run(work, missing, pool, "tracing rooms", recycle=True, shared=drafts)
 
 
 def content(scene: Path) -> str:
@@ -52,17 +56,22 @@ def content(scene: Path) -> str:
 
 def _render_one(
     folder: Path,
-    seed: int,
-    settings: RenderSettings,
-    scene: Path | None,
-    threads: int,
+    drafts: Path,
+    write: Callable[[int, Path], None],
     announcers: list[PlannedView],
     planned: PlannedView,
 ) -> None:
-    order = order_of(planned.number, seed, settings, scene)
-    view = views.set_view(order, threads)
+    with whole(folder / planned.plate, drafts) as path:
+        write(planned.number, path)
     if planned in announcers:
         print(f"\rCycles is tracing on: {cycles.device()}".ljust(79), file=sys.stderr)
+
+
+def write_plate(
+    seed: int, settings: RenderSettings, scene: Path | None, threads: int, number: int, path: Path
+) -> None:
+    order = order_of(number, seed, settings, scene)
+    view = views.set_view(order, threads)
     passes = views.trace_passes(view, settings.samples)
     lit = np.sum(list(passes.lamps.values()), axis=0) @ plates.LUMINANCE
     gain = plates.GREY / max(float(np.median(lit)), 0.25 * float(lit.mean()), 1e-6)
@@ -75,4 +84,4 @@ def _render_one(
         {group: image / (passes.glow_albedo + _ALBEDO_FLOOR) for group, image in passes.glows.items()},
         gain,
     )
-    plates.save(plate, folder / planned.plate)
+    plates.save(plate, path)

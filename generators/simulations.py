@@ -1,16 +1,19 @@
 """The simulate stage: particle fires, stored as smooth density grids."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from blender_scenes import particles
-from blender_scenes.cycles import quiet
 from blender_scenes.scene import KINDS
+from blender_scenes.streams import quiet
 from curation.dataset import SPLITS
+from curation.errors import UserError
 from curation.whole import whole
 from generators import store, workers
 from generators.plan import digest, stream
@@ -55,25 +58,41 @@ def count_variants(folder: Path, split: str) -> int:
     return len(list(folder.glob(name_of(KINDS[0], split, 0)[:-1] + "*.npz")))
 
 
+def require_whole(folder: Path, splits: Iterable[str]) -> int:
+    """The number of variants, once every kind has them all in these splits."""
+    variants = max(1, *(count_variants(folder, split) for split in SPLITS))
+    for kind, split, variant in product(KINDS, splits, range(variants)):
+        if not (folder / f"{name_of(kind, split, variant)}.npz").exists():
+            raise UserError(f"{folder} is unfinished: run dvc repro")
+    return variants
+
+
 def simulate(
     folder: Path,
     seed: int,
     settings: SimulateSettings,
     code: str,
-    processes: int,
+    pool: workers.Workers,
     splits: tuple[str, ...] = SPLITS,
 ) -> None:
-    """Each split has simulations of its own, so that no flame is in two of them."""
+    """Each split has simulations of its own, so that no flame is in two of them.
+
+    `code` is the fingerprint of `write_simulation`.
+    """
     names = [name_of(k, split, n) for k in KINDS for split in splits for n in range(settings.variants)]
-    with store.claim(folder, digest(seed, settings, code)):
+    with store.claim(folder, digest(seed, settings, code)) as drafts:
         store.prune(folder, keep={f"{name}.npz" for name in names})
         missing = [name for name in names if not (folder / f"{name}.npz").exists()]
-        workers.run(
-            partial(_simulate_one, folder, seed, settings), missing, processes, "simulating", recycle=True
-        )
+        work = partial(_simulate_one, folder, drafts, seed, settings)
+        workers.run(work, missing, pool, "simulating", recycle=True, shared=drafts)
 
 
-def _simulate_one(folder: Path, seed: int, settings: SimulateSettings, name: str) -> None:
+def _simulate_one(folder: Path, drafts: Path, seed: int, settings: SimulateSettings, name: str) -> None:
+    with whole(folder / f"{name}.npz", drafts) as path:
+        write_simulation(seed, settings, name, path)
+
+
+def write_simulation(seed: int, settings: SimulateSettings, name: str, path: Path) -> None:
     kind = name.split("-")[0]
     with quiet():
         frames = list(particles.simulate(kind, stream(seed, name), settings.particles, settings.frames))
@@ -88,8 +107,7 @@ def _simulate_one(folder: Path, seed: int, settings: SimulateSettings, name: str
         density = _splat([frame[:, :3] for frame in frames], weight, blur=1.25 if gas == "flame" else 1.6)
         arrays |= {gas: density.frames, f"{gas}_box": np.array([density.low, density.high])}
         arrays[f"{gas}_height"] = np.array(density.height)
-    with whole(folder / f"{name}.npz") as path:
-        np.savez_compressed(path, allow_pickle=False, **arrays)
+    np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
 def _splat(positions: list[np.ndarray], weights: list[np.ndarray], blur: float) -> Density:

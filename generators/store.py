@@ -1,40 +1,60 @@
-"""Output folders that keep finished work between runs, and never mix the work of two recipes."""
+"""Output folders that keep finished work between runs, and never mix the work of two recipes or two runs."""
 
+import secrets
 import shutil
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from curation.errors import UserError
+from curation.locks import locked
 
-_MARK, _LOCK = ".stokehold-recipe", ".stokehold-lock"
-
-
-def adopt(folder: Path) -> None:
-    """Mark a new or empty folder as ours, and refuse anybody else's."""
-    if not (folder / _MARK).exists():
-        if folder.exists() and (not folder.is_dir() or _names(folder)):
-            raise UserError(f"{folder} exists and was not made by this command: choose a new or empty folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARK).touch()
+_MARK, _LOCK, _DRAFTS = ".stokehold-recipe", ".stokehold-lock", ".stokehold-drafts-"
 
 
 @contextmanager
-def claim(folder: Path, recipe: str, work: str = ".") -> Iterator[None]:
-    """Hold the folder for this run. Its `work` from another recipe (settings, inputs or code) is removed."""
-    adopt(folder)
-    try:
-        with FileLock(folder / _LOCK, timeout=0):
-            (folder / work).mkdir(exist_ok=True)
-            if recipe_of(folder) != recipe:
-                (folder / _MARK).write_text("")
-                prune(folder / work, keep=())
-                (folder / _MARK).write_text(recipe)
-            yield
-    except Timeout:
-        raise UserError(f"another run is writing to {folder}") from None
+def hold(folder: Path, command: str) -> Iterator[None]:
+    """Keep a folder that the user named for all the stages of one command, and refuse any other's folder."""
+    sign = folder / f".stokehold-{command}"
+    _adopt(folder, sign)
+    with locked(sign, folder):
+        (folder / _MARK).touch()
+        yield
+
+
+@contextmanager
+def claim(folder: Path, recipe: str, work: str = ".") -> Iterator[Path]:
+    """Hold the folder for this stage. Its `work` from another recipe (settings, inputs or code) is removed.
+
+    Gives a folder for `whole`'s drafts. That ends with the claim, or when the next one begins, so a job that
+    outlives its run on another machine can add nothing.
+    """
+    _adopt(folder, folder / _MARK)
+    with locked(folder / _LOCK, folder):
+        _drop_drafts(folder)
+        (folder / work).mkdir(exist_ok=True)
+        if (earlier := recipe_of(folder)) != recipe:
+            if earlier:
+                print(f"{folder}: the settings, inputs or code changed, so it starts afresh", file=sys.stderr)
+            (folder / _MARK).write_text("")
+            prune(folder / work, keep=())
+            (folder / _MARK).write_text(recipe)
+        (drafts := folder / f"{_DRAFTS}{secrets.token_hex(8)}").mkdir()
+        try:
+            yield drafts
+        finally:
+            _drop_drafts(folder)
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[str]:
+    """Keep writers out of a folder that was claimed before, and give its recipe."""
+    recipe_of(folder)
+    if not (folder / _LOCK).exists():
+        (folder / _LOCK).touch()
+    with locked(folder / _LOCK, folder, shared=True):
+        yield recipe_of(folder)
 
 
 def recipe_of(folder: Path) -> str:
@@ -46,13 +66,24 @@ def recipe_of(folder: Path) -> str:
 
 def prune(folder: Path, keep: Collection[str]) -> None:
     """Remove all but the named entries."""
-    for name in set(_names(folder)) - {_MARK, _LOCK, *keep}:
-        path = folder / name
+    for path in list(folder.iterdir()):
+        if path.name in keep or path.name.startswith((_MARK, _LOCK, _DRAFTS)):
+            continue
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
 
 
-def _names(folder: Path) -> list[str]:
-    return [path.name for path in folder.iterdir()]
+def _adopt(folder: Path, sign: Path) -> None:
+    """Put our sign in a new or empty folder, and refuse any that lacks it."""
+    if folder.exists() and (not folder.is_dir() or (any(folder.iterdir()) and not sign.exists())):
+        raise UserError(f"{folder} exists and was not made by this command: choose a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    sign.touch()
+
+
+def _drop_drafts(folder: Path) -> None:
+    for drafts in list(folder.glob(f"{_DRAFTS}*")):
+        # Renamed first, so that nothing more can be put in. NFS keeps a file that is still open elsewhere.
+        shutil.rmtree(drafts.rename(drafts.with_suffix(".ended")), ignore_errors=True)

@@ -1,52 +1,102 @@
-"""Runs jobs over the cores, with progress and time left."""
+"""Runs jobs over this machine's cores or a Dask cluster, with progress and time left."""
 
-import multiprocessing
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+import pickle
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
 
-import cv2
 from tqdm import tqdm
 
 from blender_scenes.scene import SceneError
 from curation.errors import UserError
+from generators import crew
 
-_JOBS_PER_PROCESS = 60  # Blender leaks some memory with every scene
+Workers = int | str  # how many processes to use here, or the address of a Dask scheduler
+
+SCENES_PER_PROCESS = 30  # Blender leaks some memory with every scene
+_JOBS_AHEAD = 4096  # enough to keep any cluster busy, while memory stays flat for any count
+_HOPELESS = 5  # so many more jobs given up than done is the machine's fault
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def threads_each(workers: int, jobs: int) -> int:
-    """With fewer jobs than workers, each may use the cores of those that would be idle."""
-    return max(1, workers // max(1, jobs))
+def threads_each(workers: Workers, jobs: int) -> int:
+    """With fewer jobs than cores, each may use those that would be idle."""
+    return max(1, workers // max(1, jobs)) if isinstance(workers, int) else 1
 
 
 def run[Job](
-    work: Callable[[Job], object], jobs: Sequence[Job], workers: int, doing: str, recycle: bool = False
+    work: Callable[[Job], object],
+    jobs: Sequence[Job],
+    workers: Workers,
+    doing: str,
+    recycle: bool = False,
+    shared: Path | None = None,
 ) -> None:
-    """Each job saves its own result, so that neither their order nor an interruption matters."""
-    batch = workers * _JOBS_PER_PROCESS if recycle else max(1, len(jobs))
-    with tqdm(total=len(jobs), desc=doing, mininterval=2, smoothing=0.05, disable=not jobs) as progress:
-        for start in range(0, len(jobs), batch):
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPoolExecutor(workers, context, initializer=_one_thread)
-            try:
-                for done in as_completed([pool.submit(work, job) for job in jobs[start : start + batch]]):
-                    done.result()
+    """Each job saves its own result, so that no order, interruption or repetition matters.
+
+    A job that keeps crashing fails the run only once the others are done. `recycle` is for jobs that use
+    Blender, and `shared` is a folder that a cluster's workers must see.
+    """
+    if not jobs:
+        return
+    shift = crew.Shift(secrets.token_hex(8), SCENES_PER_PROCESS if recycle else len(jobs))
+    if isinstance(workers, str):
+        shift = replace(shift, shared=shared, source=crew.source_digest())
+    crashes: list[tuple[Job, str]] = []
+    with (
+        _executor(workers, partial(crew.dismiss, shift)) as executor,
+        tqdm(total=len(jobs), desc=doing, mininterval=2, smoothing=0.05) as progress,
+    ):
+        try:
+            for job, crash in _outcomes(executor, shift, work, jobs):
+                if crash:
+                    crashes.append((job, crash))
+                else:
                     progress.update()
-            except SceneError as error:
-                raise UserError(str(error)) from None
-            except BrokenProcessPool:
-                raise UserError(f"a worker crashed or was killed while {doing}; run again to go on") from None
-            finally:
-                pool.shutdown(cancel_futures=True)
+                if len(crashes) >= progress.n + _HOPELESS:
+                    break
+        except SceneError as error:
+            raise UserError(str(error)) from None
+    if crashes:
+        job, crash = crashes[0]
+        remedy = "use fewer workers if memory ran out" if crash == "Killed" else "try `stokehold doctor`"
+        raise UserError(
+            f"while {doing}, {len(crashes)} of {len(jobs)} jobs crashed {crew.TRIES} times each, first "
+            f"{getattr(job, 'name', job)} ({crash}). Finished work is kept: {remedy}, and run again"
+        )
 
 
-def _one_thread() -> None:
-    from threadpoolctl import threadpool_limits
+def _executor(workers: Workers, at_end: Callable[[], None]) -> AbstractContextManager[Executor]:
+    if isinstance(workers, int):
+        return _threads(workers, at_end)
+    from generators import cluster  # Dask takes half a second to import
 
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+    return cluster.connect(workers, at_end)
+
+
+@contextmanager
+def _threads(count: int, at_end: Callable[[], None]) -> Iterator[Executor]:
+    with ThreadPoolExecutor(count) as executor:
+        try:
+            yield executor
+        finally:
+            at_end()
+
+
+def _outcomes[Job](
+    executor: Executor, shift: crew.Shift, work: Callable[[Job], object], jobs: Sequence[Job]
+) -> Iterator[tuple[Job, str | None]]:
+    """Each job as it ends, with how it crashed if it did."""
+    running: dict[Future[str | None], Job] = {}
+    ended: SimpleQueue[Future[str | None]] = SimpleQueue()
+    for number, job in enumerate(jobs, 1):
+        future = executor.submit(crew.do, shift, pickle.dumps(partial(work, job)))
+        running[future] = job
+        future.add_done_callback(ended.put)
+        while len(running) > (_JOBS_AHEAD if number < len(jobs) else 0):
+            future = ended.get()
+            yield running.pop(future), future.result()

@@ -1,5 +1,6 @@
 """The `stokehold` command. It imports nothing heavy, so that it answers at once."""
 
+import errno
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -10,6 +11,7 @@ from typer.core import TyperGroup
 
 from curation.errors import UserError
 from stokehold import commands
+from stokehold.lifeline import end_with_dvc
 
 # The help lists commands in the order in which they are needed. Any others come after these.
 ORDER = "init add inspect generate review label decisions detect watch export convert study experiment"
@@ -49,7 +51,11 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    stages = typer.Typer(help="Run one stage of the pipeline, as `dvc repro` does.", no_args_is_help=True)
+    stages = typer.Typer(
+        callback=end_with_dvc,
+        help="Run one stage of the pipeline, as `dvc repro` does.",
+        no_args_is_help=True,
+    )
     for name, parent in (("app", app), ("stages", stages)):
         for family in _families(name):
             parent.add_typer(family)
@@ -78,4 +84,6 @@ def main() -> None:
     try:
         typer.main.get_command(build())(prog_name="stokehold")
     except (UserError, OSError) as error:  # a full disk or a folder that may not be written is no bug either
-        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = ". Make room, and run the command again" if full else ""
+        sys.exit(f"error: {' '.join(str(error).splitlines())}{remedy}")

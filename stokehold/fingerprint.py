@@ -9,8 +9,10 @@ import ast
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+
+from stokehold import installation
 
 # These only hand a stage its section of params.yaml, but they reach the settings of every other stage.
 OPAQUE = ("stokehold.settings", "stokehold.workspace")
@@ -19,6 +21,16 @@ REGISTERS = ("app", "stages")
 PROSE = ("description", "help")
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def fingerprint(function: str) -> str:
+    """That of a function or module of the running installation, given by its dotted name."""
+    return _installed().fingerprint(function)
+
+
+@cache
+def _installed() -> "Code":
+    return Code(installation.FOLDER, installation.PACKAGES)
 
 
 class Code:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from curation.dataset import SPLITS, Record
-from generators import clips, composing, plates, reference, rendering, simulations, store
+from curation.dataset import SPLITS
+from generators import composing, plates, reference, rendering, simulations, store
 from generators.plan import PlannedView, digest, planned_views
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
-from stokehold import installation
-from stokehold.fingerprint import Code
+from generators.workers import Workers
+from stokehold.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Generation:
 
     work: Path
     seed: int
-    processes: int
+    workers: Workers
     scene: Path | None = None
     render_settings: RenderSettings = field(default_factory=RenderSettings)
 
@@ -34,13 +34,13 @@ class Generation:
 
 
 def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    code = _code("generators.simulations.simulate")
-    simulations.simulate(run.simulated, run.seed, settings, code, run.processes, tuple(splits))
+    code = fingerprint("generators.simulations.write_simulation")
+    simulations.simulate(run.simulated, run.seed, settings, code, run.workers, tuple(splits))
 
 
 def render(run: Generation, views: list[PlannedView]) -> None:
-    code = _code("generators.rendering.render")
-    rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, code, run.processes)
+    code = fingerprint("generators.rendering.write_plate")
+    rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, code, run.workers)
 
 
 def compose(
@@ -50,25 +50,20 @@ def compose(
     others: list[composing.Job],
     settings: ComposeSettings,
     cycles: bool = False,
-) -> list[Record]:
+) -> int:
+    """Gives the number of images with fire."""
     traced = partial(rendering.order_of, seed=run.seed, settings=run.render_settings, scene=run.scene)
     studio = composing.Studio(out, run.simulated, run.seed, settings, traced if cycles else None)
     jobs = [*(composing.RoomJob(run.plated / view.plate, view) for view in views), *others]
-    made_from = digest(store.recipe_of(run.plated), _code("generators.composing.compose"))
-    return composing.compose(studio, jobs, made_from, run.processes)
+    with store.reading(run.plated) as plated, store.reading(run.simulated):
+        made_from = digest(plated, fingerprint("generators.composing.finish"))
+        return composing.compose(studio, jobs, made_from, run.workers)
 
 
 def prepare(run: Generation, views: list[PlannedView], splits: Sequence[str] = ()) -> None:
     """Render the views, and simulate for their splits and for `splits`. A bad scene fails first."""
     render(run, views)
     simulate(run, SimulateSettings(), sorted({*splits, *(view.split for view in views)}))
-
-
-def film(run: Generation, out: Path, count: int, settings: clips.ClipSettings) -> None:
-    views = planned_views(PlanSettings(count=count, images_per_view=1))
-    prepare(run, views)
-    code = _code("generators.clips.make_clips")
-    clips.make_clips(out, views, run.plated, run.simulated, settings, code, run.processes)
 
 
 def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: Path | None) -> None:
@@ -83,7 +78,3 @@ def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: P
         reference.save_blend(
             path, rendering.order_of(view, seed, run.render_settings, scene), plate, shot, run.simulated
         )
-
-
-def _code(function: str) -> str:
-    return Code(installation.FOLDER, installation.PACKAGES).fingerprint(function)

@@ -11,12 +11,10 @@ from PIL import Image
 from curation.class_names import UNREADABLE, meaning
 from curation.formats import markup, table
 from curation.formats.labels import Annotation, Labels, RawBox, declared_size, from_corner_and_size, numbers
-from curation.images import MAX_PIXELS, UnreadableImage
+from curation.frames import Decoder, opened_video
+from curation.images import UnreadableImage
 from curation.listing import Listing, Name, pair
 from curation.settings import SourceSettings
-
-# A playlist under a clip's name would make FFmpeg open other files and addresses.
-_CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,flv"}
 
 
 @dataclass(slots=True)
@@ -63,31 +61,20 @@ def read(listing: Listing, settings: SourceSettings, labels: Labels) -> dict[Nam
 
 def sample(path: Path, settings: SourceSettings) -> Iterator[tuple[int, float, Image.Image]]:
     """(frame number, seconds from the start, upright picture), evenly over the clip."""
-    import av
-
-    try:
-        with path.open("rb") as file, av.open(file, "r", container_options=_CONTAINERS) as container:
-            if not container.streams.video:
-                raise UnreadableImage("no video in it")
-            stream = container.streams.video[0]
-            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-            duration_s = (container.duration or 0) / av.time_base
-            step_s = max(1 / settings.frames_per_second, duration_s / settings.frames_per_clip)
-            # AVI keeps no presentation times, and those that FFmpeg guesses for it come out of order.
-            counted = container.format.name == "avi"
-            rate, start_s, due, taken = float(stream.guessed_rate or 25), None, 0, 0
-            for number, frame in enumerate(container.decode(stream)):
-                time_s = number / rate if counted or frame.time is None else frame.time
-                start_s = time_s if start_s is None else start_s
-                if (
-                    step := int((time_s - start_s) / step_s + 1e-6)
-                ) >= due and taken < settings.frames_per_clip:
-                    due, taken = step + 1, taken + 1
-                    yield number, time_s - start_s, frame.to_image().rotate(frame.rotation, expand=True)
-            if not taken:
-                raise UnreadableImage("no frames in it")
-    except (av.FFmpegError, OSError) as error:
-        raise UnreadableImage(f"not a video, or a damaged one ({error.strerror})") from None
+    with opened_video(path) as container:
+        decoder, due, taken = Decoder(container), 0, 0
+        duration_s = (container.duration or 0) / 1e6
+        step_s = max(1 / settings.frames_per_second, duration_s / settings.frames_per_clip)
+        for frame in decoder:
+            if decoder.damaged:  # frames are numbered as they come, so later boxes would be on the wrong ones
+                break
+            if (step := int(frame.time_s / step_s + 1e-6)) >= due and taken < settings.frames_per_clip:
+                due, taken = step + 1, taken + 1
+                yield frame.number, frame.time_s, Image.fromarray(frame.rgb())
+        if decoder.damaged:
+            raise UnreadableImage("not a video, or a damaged one")
+        if not taken:
+            raise UnreadableImage("no frames in it")
 
 
 def _span(row: dict[str, str], settings: SourceSettings) -> tuple[float, float, frozenset[str]]:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 
 from generators import composing, pictures, plates, reference, rendering, workers
 from generators.measuring import fire_overlaps, measure_pool
@@ -29,7 +30,7 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
         subprocess.run([sys.executable, "-m", "stokehold", "generate", str(out), *options], check=True)
         wall_s, cpu_s = time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
         views = planned_views(PlanSettings(count=count, images_per_view=32))
-        workers.run(partial(_compare, out / ".work", size), views, workers.cores(), "path-tracing")
+        workers.run(partial(_compare, out / ".work", size), views, cpu_count(), "path-tracing")
         compared = [json.loads((out / ".work" / f"{view.name}.json").read_bytes()) for view in views]
         pools = {diameter: measure_pool(out / ".work/simulations", diameter) for diameter in _POOLS_M}
     cycles_s = float(np.mean([each["cpu_s"] for each in compared]))

@@ -1,15 +1,14 @@
 """`stokehold benchmark`: each module of `stokehold.benchmarks`, timed on this machine."""
 
-import os
 import platform
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from blender_scenes.streams import STDERR, STDOUT, diverted
 from curation.errors import UserError
 
 app = typer.Typer()
@@ -46,7 +45,7 @@ def benchmark(
     stream = sys.stderr if as_json else sys.stdout
     print(_table("machine", results["machine"]), file=stream, flush=True)
     for part in dict.fromkeys(parts or known):
-        with _stdout_to_stderr():
+        with diverted(STDOUT, to=STDERR):
             results[part] = import_module(f"stokehold.benchmarks.{part}").run(data, small)
         print(_table(part, results[part]), file=stream, flush=True)
     if as_json:
@@ -63,19 +62,6 @@ def _machine() -> dict[str, float | str]:
         "cores": cpu_count(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
     }
-
-
-@contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
-    """Blender and worker processes write to the descriptor itself, past `sys.stdout`."""
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 def _table(title: str, figures: Mapping[str, float | str]) -> str:

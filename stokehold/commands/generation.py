@@ -1,5 +1,7 @@
 """Commands and pipeline stages that make synthetic data."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +21,18 @@ Out = Annotated[Path, typer.Argument(help="A new folder, or one that this comman
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same images.")]
 Size = Annotated[int, typer.Option(min=64, max=2048, help="Width in pixels.")]
 Workers = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Processes; one for each core by default.")
+    int | None,
+    typer.Option(
+        min=1, max=1024, envvar="STOKEHOLD_WORKERS", help="Processes; one for each core by default."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="STOKEHOLD_SCHEDULER",
+        help="Run on this Dask scheduler's workers: tcp://HOST:PORT, or its scheduler file.",
+    ),
 ]
 Scene = Annotated[
     Path | None, typer.Option(help="Your own ship, as .blend or .glb, with empties named fire.")
@@ -47,6 +60,7 @@ def generate(
         Path | None,
         typer.Option(help="Put the fires into these no-fire photographs; with --scene, half of them."),
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make a labelled synthetic dataset. Needs no workspace."""
     from curation.sources import read_photographs
@@ -58,42 +72,18 @@ def generate(
 
     if backgrounds and renderer is Renderer.CYCLES:
         raise UserError("Cycles cannot trace a photograph: leave out --renderer cycles or --backgrounds")
-    photographs = read_photographs(backgrounds) if backgrounds else []
+    photographs = read_photographs(backgrounds.resolve()) if backgrounds else []
     if backgrounds and not photographs:
         raise UserError(f"{backgrounds} holds no photograph that can be used")
-    run = _standalone(out, seed, size, workers, scene)
     in_rooms = count if not backgrounds else (count + 1) // 2 if scene else 0
     views = planned_views(PlanSettings(count=in_rooms, images_per_view=per_view)) if in_rooms else []
-    generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
-    others = photograph_jobs(photographs, count - in_rooms, run.render_settings.size)
-    records = generation.compose(
-        run, out, views, others, ComposeSettings(), cycles=renderer is Renderer.CYCLES
-    )
-    burning = sum(bool(record.shows("fire")) for record in records)
-    print(f"{out}: {len(records)} images, {burning} with fire")
-
-
-@app.command()
-def clips(
-    out: Out,
-    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many clips, each of another room.")] = 6,
-    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 12,
-    fps: Annotated[int, typer.Option(min=1, max=60)] = 12,
-    fire_share: Annotated[
-        float, typer.Option(min=0, max=1, help="Share of clips in which a fire starts.")
-    ] = 0.5,
-    seed: Seed = 0,
-    size: Size = 640,
-    workers: Workers = None,
-    scene: Scene = None,
-) -> None:
-    """Make H.264 clips with a known ignition time and boxes for every frame."""
-    from generators.clips import ClipSettings
-    from stokehold import generation
-
-    run = _standalone(out, seed, size, workers, scene)
-    generation.film(run, out, count, ClipSettings(seed, seconds, fps, fire_share))
-    print(f"{out / 'clips'}: {count} clips")
+    others = photograph_jobs(photographs, count - in_rooms, size)
+    with standalone(out, "generate", seed, size, workers, scheduler, scene) as run:
+        generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
+        burning = generation.compose(
+            run, run.work.parent, views, others, ComposeSettings(), cycles=renderer is Renderer.CYCLES
+        )
+    print(f"{out}: {count} images, {burning} with fire")
 
 
 @app.command()
@@ -115,33 +105,33 @@ def blend(
 
 
 @stages.command()
-def simulate() -> None:
+def simulate(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Simulate the fires."""
     from stokehold import generation
 
-    workspace, run = _in_workspace()
+    workspace, run = in_workspace(workers, scheduler)
     generation.simulate(run, workspace.settings.simulate)
 
 
 @stages.command()
-def render() -> None:
+def render(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Trace a plate for each view."""
     from generators.plan import planned_views
     from stokehold import generation
 
-    workspace, run = _in_workspace()
+    workspace, run = in_workspace(workers, scheduler)
     generation.render(run, planned_views(workspace.settings.plan))
 
 
 @stages.command()
-def compose() -> None:
+def compose(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Put fires into the plates and the background photographs, and label them."""
     from curation import dataset
     from generators.composing import photograph_jobs
     from generators.plan import planned_views
     from stokehold import generation
 
-    workspace, run = _in_workspace()
+    workspace, run = in_workspace(workers, scheduler)
     settings = workspace.settings
     names = [name for name, source in settings.sources.items() if source.role == "background"]
     photographs = {
@@ -152,25 +142,43 @@ def compose() -> None:
     generation.compose(run, run.work / "synthetic", planned_views(settings.plan), others, settings.compose)
 
 
-def _standalone(out: Path, seed: int, size: int, workers: int | None, scene: Path | None) -> "Generation":
+def _pool(workers: int | None, scheduler: str | None) -> int | str:
+    from joblib import cpu_count
+
+    return scheduler or workers or cpu_count()
+
+
+@contextmanager
+def standalone(
+    out: Path,
+    command: str,
+    seed: int,
+    size: int,
+    workers: int | None,
+    scheduler: str | None,
+    scene: Path | None,
+) -> Iterator["Generation"]:
     from generators import rendering, store
     from generators.settings import RenderSettings
-    from generators.workers import cores
     from stokehold.generation import Generation
 
     if size % 2:
         raise UserError(f"--size must be even, not {size}")
     if scene:
         rendering.content(scene)  # refuses a wrong path before any folder is made
-    store.adopt(out)
-    return Generation(
-        out / ".work", seed, workers or cores(), scene and scene.resolve(), RenderSettings(size=size)
-    )
+    with store.hold(out, command):
+        # A cluster's workers start elsewhere, so every path is absolute.
+        yield Generation(
+            out.absolute() / ".work",
+            seed,
+            _pool(workers, scheduler),
+            scene and scene.resolve(),
+            RenderSettings(size=size),
+        )
 
 
-def _in_workspace() -> tuple["Workspace", "Generation"]:
+def in_workspace(workers: int | None, scheduler: str | None) -> tuple["Workspace", "Generation"]:
     from blender_scenes.scene import SCENE_SUFFIXES
-    from generators.workers import cores
     from stokehold.generation import Generation
     from stokehold.workspace import Workspace
 
@@ -180,5 +188,5 @@ def _in_workspace() -> tuple["Workspace", "Generation"]:
     if len(scenes) > 1:
         raise UserError(f"data/scene holds {len(scenes)} scenes: keep one")
     return workspace, Generation(
-        data, settings.plan.seed, cores(), scenes[0] if scenes else None, settings.render
+        data, settings.plan.seed, _pool(workers, scheduler), scenes[0] if scenes else None, settings.render
     )

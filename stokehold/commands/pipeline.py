@@ -59,15 +59,14 @@ def check() -> None:
     """Check params.yaml, and fingerprint the code of each stage."""
     from stokehold import installation
     from stokehold.cli import stage_functions
-    from stokehold.fingerprint import Code
+    from stokehold.fingerprint import fingerprint
     from stokehold.workspace import Workspace
 
     workspace = Workspace.find()
     workspace.check()
     installation.link(workspace.root)
-    code = Code(installation.FOLDER, installation.PACKAGES)
     files = {
-        f".stokehold/fingerprints/{name}": code.fingerprint(function)
+        f".stokehold/fingerprints/{name}": fingerprint(function)
         for name, function in stage_functions().items()
     }
     files["data/ingested/.keep"] = "`dvc repro` puts each source here, in Stokehold's format.\n"

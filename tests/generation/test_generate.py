@@ -1,7 +1,5 @@
-import json
 import shutil
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -110,17 +108,3 @@ def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, 
     }
     boxes = np.array([box.xyxy for record in records for box in record.boxes if box.label == "fire"])
     assert np.mean((boxes[:, 0] < 92) & (boxes[:, 2] > 68) & (boxes[:, 3] > 88)) > 0.9
-
-
-def test_a_clip_has_no_box_before_ignition_and_a_growing_one_after(command, tmp_path):
-    command("clips", tmp_path, "--count", 2, "--seconds", 4, "--fps", 6, "--size", 192, "--seed", 2)
-    burning, calm = (json.loads(path.read_bytes()) for path in sorted(tmp_path.glob("clips/*.json")))
-    with av.open(str(tmp_path / "clips/view-000000.mp4")) as video:
-        assert video.streams.video[0].codec_context.name == "h264"
-        assert len(list(video.decode(video=0))) == len(burning["frames"]) == 24
-    heat = [box["heat_kw"] for boxes in burning["frames"] for box in boxes if box["label"] == "fire"]
-    assert not any(burning["frames"][: round(burning["ignition_s"] * 6)])
-    assert burning["first_flame_s"] >= burning["ignition_s"] and heat == sorted(heat) and heat[-1] > heat[0]
-    assert calm["ignition_s"] is None and not any(calm["frames"])
-    report = json.loads(command("inspect", tmp_path / "clips", "--json").stdout)
-    assert report["images"] > 0 and report["problems"] == []
