@@ -130,6 +130,19 @@ stages:
       outs:
         - predictions/${key}.json
 
+  export:
+    foreach: ${models}
+    do:
+      desc: The model as ONNX, and whether it keeps its accuracy in 8-bit integers.
+      cmd: stokehold stage export ${key}
+      deps:
+        - .stokehold/fingerprints/export
+        - models/${key}.safetensors
+        - data/curated
+      outs:
+        - models/${key}.onnx
+        - models/${key}.int8.json
+
   evaluate:
     foreach: ${models}
     do:

@@ -1,6 +1,14 @@
-"""Synthetic engine-room fires, curated with real ones, to train fire detectors."""
+"""Synthetic engine-room fires, curated with real ones, to train fire detectors.
+
+import stokehold
+
+for entry in stokehold.detect("photos/"):
+    print(entry["file"], entry["detections"])
+"""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 # Libraries read these as they are imported, and worker processes inherit them.
 os.environ.update(
@@ -8,5 +16,25 @@ os.environ.update(
     FIFTYONE_DO_NOT_TRACK="true",
     HF_HUB_DISABLE_TELEMETRY="1",
     NO_ALBUMENTATIONS_UPDATE="1",
+    OPENVINO_TELEMETRY_OPTOUT="1",
     ORT_DISABLE_TELEMETRY="1",
 )
+
+if TYPE_CHECKING:
+    from curation.errors import UserError
+    from stokehold.detection import Incomplete, detect, load
+
+__all__ = ["Incomplete", "UserError", "detect", "load"]
+_HOMES = {
+    "Incomplete": "stokehold.detection",
+    "UserError": "curation.errors",
+    "detect": "stokehold.detection",
+    "load": "stokehold.detection",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """The names are imported on first use, so that the command line starts at once."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stokehold' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

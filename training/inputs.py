@@ -1,6 +1,7 @@
 """How an image of any shape becomes a network's input."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +10,18 @@ from training.settings import ModelSettings
 
 GREY = 114
 STRIDE = 32
+
+
+class Input(NamedTuple):
+    pixels: np.ndarray  # resized and padded
+    scale: np.ndarray  # xyxy factors from the input's pixels to the image's
+    limits: np.ndarray  # the image's width, height, width, height
+
+
+def prepare(image: np.ndarray, settings: ModelSettings, size: tuple[int, int] | None = None) -> Input:
+    """`size` is the width and height that boxes are wanted for, if `image` is a smaller copy."""
+    resized, limits = resize(image, settings), np.tile(size or image.shape[1::-1], 2)
+    return Input(pad(resized, settings), limits / np.tile(resized.shape[1::-1], 2), limits)
 
 
 def input_size(width: int, height: int, settings: ModelSettings) -> tuple[int, int]:

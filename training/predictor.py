@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,18 +13,10 @@ from curation.dataset import Record
 from curation.images import read_image
 from training.detections import Detections
 from training.device import in_threads, mixed_precision, pick_device, tune_process
-from training.inputs import pad, resize
+from training.inputs import Input, prepare
 from training.networks.network import Network, channels_last
 from training.settings import ModelSettings
-
-MIN_SCORE = 0.001
-MAX_CANDIDATES, MAX_DETECTIONS = 400, 100
-
-
-class Input(NamedTuple):
-    pixels: np.ndarray  # resized and padded
-    scale: np.ndarray  # xyxy factors from the input's pixels to the image's
-    limits: np.ndarray  # the image's width, height, width, height
+from training.suppression import MAX_CANDIDATES, suppress
 
 
 class Predictor:
@@ -45,9 +36,7 @@ class Predictor:
         return dict(tqdm(found, "Predicting", len(records), unit="image", disable=not progress))
 
     def prepare(self, image: np.ndarray) -> Input:
-        resized = resize(image, self.settings)
-        limits = np.tile(image.shape[1::-1], 2)
-        return Input(pad(resized, self.settings), limits / np.tile(resized.shape[1::-1], 2), limits)
+        return prepare(image, self.settings)
 
     def read(self, records: Sequence[Record]) -> Iterator[tuple[str, Input]]:
         return in_threads(lambda record: (record.id, self.prepare(read_image(record.path))), records)
@@ -67,27 +56,17 @@ class Predictor:
 
     def detect[K](self, inputs: Iterable[tuple[K, Input]]) -> Iterator[tuple[K, Detections]]:
         for keys, batch, raw in self.outputs(inputs):
-            boxes, scores = self.network.decode(raw)
-            classes = scores.shape[-1]
-            best, index = scores.flatten(1).topk(min(MAX_CANDIDATES, scores[0].numel()))
-            boxes = boxes.gather(1, (index // classes)[..., None].expand(-1, -1, 4))
-            arrays = (tensor.cpu().numpy() for tensor in (boxes.double(), best.double(), index % classes))
-            for key, one, *candidates in zip(keys, batch, *arrays, strict=True):
-                yield key, self._suppress(Detections(*candidates), one)
+            arrays = (tensor.cpu().numpy() for tensor in likeliest(*self.network.decode(raw)))
+            for key, one, boxes, scores in zip(keys, batch, *arrays, strict=True):
+                yield key, suppress(boxes, scores, one, self.settings)
 
     def _run[K](self, pairs: list[tuple[K, Input]]) -> tuple[list[K], list[Input], Any]:
         keys, batch = [key for key, _ in pairs], [one for _, one in pairs]
         with torch.no_grad(), mixed_precision(self.device):
             return keys, batch, self.network(self.tensor(batch))
 
-    def _suppress(self, found: Detections, one: Input) -> Detections:
-        boxes = np.clip(found.boxes * one.scale, 0, one.limits).round(2)
-        found = Detections(boxes, found.scores.round(6), found.labels)
-        found = found.where((found.scores >= MIN_SCORE) & (boxes[:, 2:] > boxes[:, :2]).all(1))
-        if self.settings.kind == "cnn-svm":
-            return found
-        xywh = np.column_stack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])
-        kept = cv2.dnn.NMSBoxesBatched(
-            xywh.tolist(), found.scores.tolist(), found.labels.tolist(), 0, self.settings.nms_iou
-        )
-        return found.where(np.array(kept, int)[:MAX_DETECTIONS])
+
+def likeliest(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Only the candidates that `suppress` would look at, so that no more have to leave a GPU."""
+    index = scores.amax(-1, keepdim=True).topk(min(MAX_CANDIDATES, scores.shape[1]), 1).indices
+    return boxes.take_along_dim(index, 1), scores.take_along_dim(index, 1)

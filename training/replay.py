@@ -1,21 +1,19 @@
-"""Records a training step once as a CUDA graph, and replays it.
+"""Records a step of training or detection once as a CUDA graph, and replays it.
 
 These networks are so small that launching their kernels from Python takes longer than running them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
-
-from training.batches import Batch
 
 # cuDNN loads its kernels, and the optimizers make their state, in the first real steps.
 _STEPS_BEFORE_RECORDING = 2
 
 
-class Replay:
-    """Wraps a step. It is recorded again if the batch's shapes change."""
+class Replay[Batch: Iterable[Tensor]]:
+    """Wraps a step that takes a named tuple of tensors. It is recorded again if their shapes change."""
 
     def __init__(self, step: Callable[[Batch], Tensor]) -> None:
         self._step = step
@@ -31,8 +29,8 @@ class Replay:
                 result = self._step(batch)
             torch.cuda.synchronize()
             return result
-        if self._recording is None or self._recording[1].boxes.shape != batch.boxes.shape:
-            graph, inputs = torch.cuda.CUDAGraph(), Batch(*(tensor.clone() for tensor in batch))
+        if self._recording is None or _shapes(self._recording[1]) != _shapes(batch):
+            graph, inputs = torch.cuda.CUDAGraph(), type(batch)(*(tensor.clone() for tensor in batch))
             with torch.cuda.graph(graph, stream=self._stream):
                 self._recording = graph, inputs, self._step(inputs)
         graph, inputs, result = self._recording
@@ -40,3 +38,7 @@ class Replay:
             recorded.copy_(tensor)
         graph.replay()
         return result.clone()
+
+
+def _shapes(batch: Iterable[Tensor]) -> list[torch.Size]:
+    return [tensor.shape for tensor in batch]

@@ -1,8 +1,7 @@
-"""The detectors: listing, training, scoring and running them."""
+"""The detectors: listing, training, scoring and exporting them."""
 
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -46,48 +45,6 @@ def models(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
 
 
 @app.command()
-def detect(
-    path: Annotated[Path, typer.Argument(metavar="INPUT", help="An image, or a folder of images.")],
-    model: Annotated[
-        str | None,
-        typer.Option(metavar="M", help="A model file, or the name of one of the workspace's models."),
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="Lowest score reported, 0 to 1. Default: the model's own."),
-    ] = None,
-    json_file: Annotated[
-        Path | None, typer.Option("--json", metavar="FILE", help="Write JSON there; - is standard output.")
-    ] = None,
-) -> None:
-    """Find fire in images."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise UserError(f"--threshold is {threshold}, but must be between 0 and 1")
-    from training.detect import detect as run
-    from training.detect import image_files
-    from training.model import Model
-
-    files, model_file = image_files(path), find_model(model)
-    if json_file and json_file.exists() and any(map(json_file.samefile, [model_file, *files])):
-        raise UserError(f"--json would overwrite the input {json_file}")
-    findings = run(Model.load(model_file), files, threshold)
-    for reason in findings.unreadable:
-        print(f"Set aside. {reason}", file=sys.stderr)
-    if json_file == Path("-"):
-        print(json.dumps(findings.files))
-        return
-    if json_file:
-        json_file.parent.mkdir(parents=True, exist_ok=True)
-        json_file.write_text(json.dumps(findings.files), encoding="utf-8")
-    for entry in findings.files:
-        found = [
-            f"{one['label']} {one['score']:.2f} at {' '.join(f'{side:.0f}' for side in one['box'])}"
-            for one in entry["detections"]
-        ]
-        print(f"{typer.format_filename(entry['file'])}: {'; '.join(found) or 'nothing found'}")
-
-
-@app.command()
 def experiment(
     name: Annotated[Experiment, typer.Argument(help="Which of the papers' experiments.")],
     model: Annotated[
@@ -104,8 +61,7 @@ def experiment(
 ) -> None:
     """Repeat one of the papers' experiments on the workspace's curated dataset."""
     from curation import dataset
-    from stokehold import installation
-    from stokehold.fingerprint import Code
+    from stokehold.fingerprint import fingerprint
     from stokehold.workspace import Workspace
     from training.variants import EXPERIMENTS
 
@@ -127,7 +83,7 @@ def experiment(
         workspace.settings.augment,
         workspace.settings.evaluate,
         workspace.root / ".stokehold/experiments",
-        Code(installation.FOLDER, installation.PACKAGES).fingerprint("training.experiments"),
+        fingerprint("training.experiments"),
     )
     if name == "ssd-kfold":
         rows = experiments.cross_validate(bench)
@@ -188,24 +144,17 @@ def evaluate(name: Name) -> None:
     )
 
 
-def find_model(model: str | None) -> Path:
-    """The file that --model means. Without the option it is the workspace's yolo, named on standard error."""
-    if model and Path(model).is_file():
-        return Path(model)
-    from stokehold.workspace import Workspace
+@stages.command()
+def export(name: Name) -> None:
+    """Check whether one model bears int8, and write it as ONNX."""
+    root = _workspace_with(name)[0].root
+    from curation import dataset
+    from training.deployment.calibration import calibrate
+    from training.deployment.export import export as write
 
-    try:
-        path = Workspace.find().root / f"models/{model or 'yolo'}.safetensors"
-    except UserError:
-        path = None
-    if path and path.is_file():
-        print(f"Using the model {path}", file=sys.stderr)
-        return path
-    if model:
-        raise UserError(
-            f"There is no model file {model}, nor a trained model of that name in a workspace here"
-        )
-    raise UserError("There is no model to use: give --model FILE, or train one here with `dvc repro`")
+    model_file = root / f"models/{name}.safetensors"
+    print(calibrate(model_file, dataset.load(root / "data/curated")).verdict)
+    write(model_file, model_file.with_suffix(".onnx"))
 
 
 def _workspace_with(name: str) -> tuple["Workspace", "ModelSettings"]:

@@ -230,7 +230,7 @@ def _collection(workspace: Workspace) -> "Collection":
 
 def _opinions(workspace: Workspace | None, first: str | None, state: Path) -> Sequence["Opinion"]:
     """The named model, then the workspace's other trained models that draw boxes."""
-    from stokehold.commands.models import find_model
+    from stokehold.model_files import find_model
     from stokehold.proposals import Opinion
 
     files: dict[Path, Path | None] = {find_model(first).resolve(): None} if first else {}

@@ -26,11 +26,10 @@ class Grid:
         self.anchors = anchors.view(len(STRIDES), ANCHORS_PER_CELL, 2)
         tables = []
         for (height, width), stride, sizes in zip(self.shapes, STRIDES, self.anchors, strict=True):
-            table = anchors.new_full((height, width, ANCHORS_PER_CELL, 5), stride)
-            table[..., 0] = torch.arange(width, device=anchors.device)[:, None]
-            table[..., 1] = torch.arange(height, device=anchors.device)[:, None, None]
-            table[..., 2:4] = sizes
-            tables.append(table.view(-1, 5))
+            # Nothing is assigned in place, which would tie an exported graph to one input shape.
+            rows, columns = (torch.arange(side, device=anchors.device).float() for side in (height, width))
+            parts = columns[:, None], rows[:, None, None], *sizes.T, anchors.new_full((), stride)
+            tables.append(torch.stack(torch.broadcast_tensors(*parts), -1).view(-1, 5))
         self.table = torch.cat(tables)  # (P, 5): column, row, anchor width, anchor height, stride
 
     def boxes(self, index: Tensor | None = None) -> Tensor:

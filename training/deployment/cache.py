@@ -1,0 +1,50 @@
+"""What is slow to make and safe to lose, kept in the user's cache folder under a digest of its inputs."""
+
+import hashlib
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+LIMIT_BYTES = 2**30
+
+
+def digest(*parts: bytes | str) -> str:
+    hashes = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
+    return hashlib.sha256(b"".join(hashes)).hexdigest()
+
+
+def cached(key: str, make: Callable[[], bytes]) -> bytes:
+    """A damaged entry is made again, and a folder that cannot be written only costs time."""
+    path = user_cache_path("stokehold") / f"{key}.entry"
+    with suppress(OSError):
+        with path.open("rb", buffering=0) as file:
+            checksum, content = file.read(4), file.read()
+        if checksum == _checksum(content):
+            with suppress(OSError):
+                path.touch()
+            return content
+    content = make()
+    with suppress(OSError):
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        # Under a name of its own, because another run may be writing the same entry.
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            Path(folder, key).write_bytes(_checksum(content) + content)
+            Path(folder, key).replace(path)
+        _drop_oldest(path.parent)
+    return content
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+def _drop_oldest(folder: Path) -> None:
+    total = 0
+    for path in sorted(folder.glob("*.entry"), key=lambda path: -path.stat().st_mtime):
+        total += path.stat().st_size
+        if total > LIMIT_BYTES:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,96 @@
+"""Finds a model's ranges for int8 on training images, and keeps them if validation bears them out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import openvino
+from joblib import cpu_count
+
+from curation.dataset import Record
+from curation.images import read_image
+from curation.whole import whole
+from training.deployment.cache import digest
+from training.deployment.export import onnx_graph
+from training.deployment.int8 import quantisable
+from training.deployment.portable import Calibration, Portable, Ranges, calibration_file
+from training.detections import Predictions
+from training.detector import Detector
+from training.evaluation.matches import match
+from training.inputs import prepare
+from training.model import Model
+from training.truth import fully_boxed
+
+RANGE_IMAGES, CHECK_IMAGES = 48, 500
+# With fewer boxes, or a model that finds next to none, equal scores would prove nothing.
+MIN_BOXES, MIN_AP50 = 50, 10.0
+# The second keeps thresholds meaningful: AP50 alone would not see every score move together.
+MAX_AP50_LOSS, MAX_SCORE_SHIFT = 0.5, 0.02
+_COVERED = 0.9  # the share of images whose extremes a range takes in
+
+
+def calibrate(model_file: Path, records: Sequence[Record]) -> Calibration:
+    """Write the verdict beside the model, where `Detector` looks for it. The test split is never read."""
+    calibration = _calibration(Model.load(model_file), digest(model_file.read_bytes()), records)
+    with whole(calibration_file(model_file)) as partial:
+        partial.write_text(calibration.model_dump_json(), encoding="utf-8")
+    return calibration
+
+
+def find_ranges(model: Portable, records: Sequence[Record]) -> Ranges:
+    inputs = {node.name: node.input[0] for node in quantisable(onnx.load_from_string(model.graph()))}
+    core = openvino.Core()
+    graph = core.read_model(model.graph())
+    graph.add_outputs(sorted(set(inputs.values())))
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": cpu_count()}
+    network, extremes = core.compile_model(graph, "CPU", settings), []
+    for record in _spread(records, RANGE_IMAGES):
+        seen = network(prepare(read_image(record.path), model.description.settings).pixels[None])
+        extremes.append([(-seen[name].min(), seen[name].max()) for name in inputs.values()])
+    ends = np.quantile(np.array(extremes, float), _COVERED, axis=0).round(4).tolist()
+    return {name: (-below, above) for name, (below, above) in zip(inputs, ends, strict=True)}
+
+
+def predict(detector: Detector, records: Sequence[Record]) -> Predictions:
+    found = detector.each(records, lambda record: detector.prepare(read_image(record.path)))
+    return {record.id: detections for record, detections in found}
+
+
+def _calibration(model: Model, name: str, records: Sequence[Record]) -> Calibration:
+    settings = model.description.settings
+    training = [record for record in records if record.split == "train"]
+    checked = _spread([r for r in records if r.split == "val" and fully_boxed(r, "fire")], CHECK_IMAGES)
+    if settings.kind == "cnn-svm":
+        return Calibration(model=name, verdict="int8 is not used: the classifier is too small to gain")
+    if not training or sum(box.label == "fire" for record in checked for box in record.boxes) < MIN_BOXES:
+        needs = f"training images, and {MIN_BOXES} fire boxes in the validation split"
+        return Calibration(model=name, verdict=f"int8 is not used: checking it takes {needs}")
+
+    graph = onnx_graph(model).SerializeToString()
+    portable = Portable(model.description, lambda: graph)
+    exact = predict(Detector(portable, precision="float32"), checked)
+    ap50 = 100 * match(checked, exact, settings.classes, "fire").ap50
+    measured = {"images": len(checked), "float32_ap50": round(ap50, 2)}
+    if ap50 < MIN_AP50:
+        verdict = f"int8 is not used: an AP50 of {ap50:.1f} is too low to check it by"
+        return Calibration(model=name, verdict=verdict, measured=measured)
+
+    ranges = find_ranges(portable, training)
+    rounded = predict(Detector(replace(portable, ranges=ranges)), checked)
+    int8_ap50 = 100 * match(checked, rounded, settings.classes, "fire").ap50
+    shift = float(np.mean([abs(rounded[key].fire_score - exact[key].fire_score) for key in exact]))
+    holds = ap50 - int8_ap50 <= MAX_AP50_LOSS and shift <= MAX_SCORE_SHIFT
+    return Calibration(
+        model=name,
+        verdict=f"int8 is {'used' if holds else 'not used'}: on {len(checked)} validation images AP50 goes "
+        f"from {ap50:.1f} to {int8_ap50:.1f}, and scores move by {shift:.3f}",
+        measured=measured | {"int8_ap50": round(int8_ap50, 2), "score_shift": round(shift, 4)},
+        ranges=ranges if holds else {},
+    )
+
+
+def _spread(records: Sequence[Record], count: int) -> list[Record]:
+    """At most `count`, evenly over the list and so over its sources."""
+    return [records[index] for index in np.linspace(0, len(records) - 1, min(count, len(records)), dtype=int)]
