@@ -1,7 +1,9 @@
 """Runs Cycles on the scene that Blender holds, and gives back its passes as arrays."""
 
+import errno
 import tempfile
 from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +54,6 @@ def trace(
     Each is (height, width, 3).
     """
     import bpy
-    import OpenEXR
 
     scene, layer = bpy.context.scene, bpy.context.view_layer
     scene.cycles.samples, scene.render.resolution_percentage = samples, percent
@@ -76,8 +77,9 @@ def trace(
     with tempfile.TemporaryDirectory() as folder, quiet():
         _write_to(nodes, sockets, folder)
         bpy.ops.render.render()
-        with OpenEXR.File(str(next(Path(folder).iterdir()))) as file:
-            pixels = {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}
+        pixels = _read(Path(folder))
+    if len(pixels) < len(sockets):  # Blender does not report a write that failed
+        raise OSError(errno.ENOSPC, "No space left for Blender's temporary files (see TMPDIR)")
     return {name: np.nan_to_num(pixels[f"pass{n}"][..., :3]) for n, name in enumerate(sockets)}
 
 
@@ -88,6 +90,16 @@ def light_only(groups: Container[str]) -> None:
     for thing in bpy.context.scene.objects:
         if thing.type == "LIGHT" and thing.lightgroup:
             thing.hide_render = thing.lightgroup not in groups
+
+
+def _read(folder: Path) -> dict[str, np.ndarray]:
+    """The passes that were written in full."""
+    import OpenEXR
+
+    for path in folder.iterdir():
+        with suppress(RuntimeError), OpenEXR.File(str(path)) as file:
+            return {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}
+    return {}
 
 
 def _write_to(nodes: Nodes, sockets: Mapping[str, object], folder: str) -> None:

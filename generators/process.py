@@ -16,6 +16,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# glibc would hand each picture's arrays back to the system, and fault them in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _PR_SET_PDEATHSIG = 1
 
 
@@ -35,7 +37,7 @@ class Process:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
-                env=os.environ | _ONE_THREAD | places,
+                env=os.environ | _ONE_THREAD | _KEEP_MEMORY | places,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is the parent's to handle
             )

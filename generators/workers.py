@@ -2,6 +2,7 @@
 
 import pickle
 import secrets
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -61,6 +62,9 @@ def run[Job](
                     break
         except SceneError as error:
             raise UserError(str(error)) from None
+        except KeyboardInterrupt:
+            print("\nStopped. Finished work is kept: the same command goes on from here", file=sys.stderr)
+            raise
     if crashes:
         job, crash = crashes[0]
         remedy = "use fewer workers if memory ran out" if crash == "Killed" else "try `stokehold doctor`"

@@ -1,7 +1,12 @@
+import hashlib
 import os
+import signal
 import sysconfig
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -17,3 +22,70 @@ os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PA
 @pytest.fixture(scope="session")
 def checkout():
     return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def start(tmp_path_factory):
+    """Start a command in the background, with its output in `.log`. What is left of it ends with the test."""
+    started = []
+
+    def run(*command, **options):
+        log = tmp_path_factory.mktemp("log") / "log"
+        with log.open("w") as file:
+            started.append(
+                psutil.Popen(
+                    list(map(str, command)),
+                    stdout=file,
+                    stderr=file,
+                    start_new_session=True,
+                    # A shell's background job, such as a CI run, would hand on that it ignores Ctrl-C.
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                    **options,
+                )
+            )
+        started[-1].log = log
+        return started[-1]
+
+    yield run
+    for process in started:
+        if process.poll() is None:
+            for each in (*process.children(recursive=True), process):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Wait for a condition, and give its value."""
+
+    def wait(condition, timeout_s=300):
+        deadline = time.monotonic() + timeout_s
+        while True:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if value := condition():
+                    return value
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def ended():
+    def check(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """A digest of every file below a folder, hidden ones too, by its path."""
+    return lambda folder: {
+        str(path.relative_to(folder)): path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*")
+    }

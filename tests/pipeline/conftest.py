@@ -1,6 +1,8 @@
 import subprocess
 
+import numpy as np
 import pytest
+from PIL import Image
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +15,20 @@ def shell():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def photographs():
+    """A folder of unrelated pictures, in YOLO's format when they have a fire."""
+
+    def make(folder, seed, fire, count=10):
+        folder.mkdir()
+        for number in range(count):
+            pixels = np.random.default_rng([seed, number]).integers(0, 160, (12, 16, 3), np.uint8)
+            if fire:
+                pixels[3:9, 6:10] = (255, 170, 40)
+                (folder / f"{number}.txt").write_text("0 0.5 0.5 0.25 0.5\n")
+            Image.fromarray(pixels).resize((128, 96)).save(folder / f"{number}.jpg")
+        return folder
+
+    return make

@@ -6,10 +6,8 @@ import re
 import shutil
 from contextlib import contextmanager
 
-import numpy as np
 import pytest
 from dvc.repo import Repo
-from PIL import Image
 from ruamel.yaml import YAML
 
 from curation import dataset
@@ -58,18 +56,6 @@ def set_param(root, name, value):
     assert key in parent
     parent[key] = value
     yaml.dump(document, root / "params.yaml")
-
-
-def photographs(folder, seed, fire):
-    """Ten unrelated pictures, in YOLO's format when they have a fire."""
-    folder.mkdir()
-    for number in range(10):
-        pixels = np.random.default_rng([seed, number]).integers(0, 160, (12, 16, 3), np.uint8)
-        if fire:
-            pixels[3:9, 6:10] = (255, 170, 40)
-            (folder / f"{number}.txt").write_text("0 0.5 0.5 0.25 0.5\n")
-        Image.fromarray(pixels).resize((128, 96)).save(folder / f"{number}.jpg")
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +152,7 @@ def test_a_change_to_installed_code_makes_only_its_own_stages_stale(shell, root,
     assert not stale(root)
 
 
-def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, finished, tmp_path):
+def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, finished, photographs, tmp_path):
     root = tmp_path / "copy"
     shutil.copytree(finished[0], root, symlinks=True)
     shell(root, "git", "init")  # and no commit, as many people start
