@@ -23,13 +23,15 @@ os.environ.update(
 if TYPE_CHECKING:
     from curation.errors import UserError
     from stokehold.detection import Incomplete, detect, load
+    from stokehold.watching import watch
 
-__all__ = ["Incomplete", "UserError", "detect", "load"]
+__all__ = ["Incomplete", "UserError", "detect", "load", "watch"]
 _HOMES = {
     "Incomplete": "stokehold.detection",
     "UserError": "curation.errors",
     "detect": "stokehold.detection",
     "load": "stokehold.detection",
+    "watch": "stokehold.watching",
 }
 
 

@@ -25,8 +25,11 @@ Outputs = Mapping[Medium, Path]
 
 
 @contextmanager
-def annotated_outputs(out: Path, files: Sequence[Medium]) -> Iterator[Outputs]:
+def annotated_outputs(out: Path | None, files: Sequence[Medium]) -> Iterator[Outputs]:
     """Where each annotated copy goes: to `out` if that is named like one, else into that new folder."""
+    if out is None:
+        yield {}
+        return
     if out.suffix.lower() in SUFFIXES:
         if len(files) > 1:
             raise UserError(f"{out} is one file, but there are {len(files)} inputs: name a folder")

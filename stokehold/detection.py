@@ -69,7 +69,7 @@ def find(
         raise UserError(f"The threshold is {threshold}, but must be between 0 and 1")
     if not 0 <= every_s < float("inf"):
         raise UserError(f"The time between frames is {every_s}, but must be 0 seconds or more")
-    with annotated_outputs(out, files) if out else nullcontext({}) as outputs:
+    with annotated_outputs(out, files) as outputs:
         gpu = len(files) >= _WORTH_A_GPU or any(file.is_video for file in files)
         search = _Search(Detector(model_file, precision=precision, gpu=gpu), threshold, outputs)
         for is_video, run in groupby(files, lambda file: file.is_video):

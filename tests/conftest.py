@@ -89,3 +89,9 @@ def tree():
         str(path.relative_to(folder)): path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
     }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Compiled models stay out of the developer's home."""
+    os.environ["STOKEHOLD_CACHE"] = str(tmp_path_factory.mktemp("cache"))

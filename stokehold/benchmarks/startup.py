@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from stokehold.annotation import video_writer
+from training.deployment.cache import FOLDER_VARIABLE
 
 SHAPES = (
     (1280, 720),
@@ -38,7 +39,7 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
             subprocess.run(
                 [sys.executable, "-m", "stokehold", "detect", *arguments, "--json", "found.json"],
                 cwd=root,
-                env=os.environ | {"XDG_CACHE_HOME": str(root / "cache")},
+                env=os.environ | {FOLDER_VARIABLE: str(root / "cache")},
                 capture_output=True,
                 check=True,
             )

@@ -18,7 +18,7 @@ app = typer.Typer()
 def benchmark(
     parts: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PART]...", help="generation, curation or training; all by default."),
+        typer.Argument(metavar="[PART]...", help="Such as generation or detection; all by default."),
     ] = None,
     data: Annotated[
         Path | None, typer.Option(envvar="STOKEHOLD_DATA", help="Real images, for the parts that use them.")

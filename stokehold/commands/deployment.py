@@ -1,6 +1,7 @@
 """Using a trained model: on photographs and videos, and in other programs."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -58,6 +59,9 @@ def detect(
         given = [model_file, *(file.path for file in files if file.path.exists())]
         if foreign or json_file == out or (json_file.exists() and any(map(json_file.samefile, given))):
             raise UserError(f"--json would overwrite {json_file}: give it a .json file, or - to print")
+        nearest = next(path for path in (json_file, *json_file.parents) if path.exists())
+        if not os.access(nearest, os.W_OK):  # or a long video's results would be lost at its end
+            raise UserError(f"{json_file} cannot be written")
     findings = find(files, model_file, threshold, out, every, precision)
     text = json.dumps(findings.entries) if json_file else ""
     if json_file and not printed and findings.entries:

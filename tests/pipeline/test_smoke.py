@@ -81,7 +81,7 @@ def test_one_command_reaches_the_report(finished):
     root, done = finished
     generation = {"check", "simulate", "render", "backgrounds", "compose"}
     assert ran(done) == generation | {"curate", "augment", "report"} | each_model(
-        "train", "predict", "evaluate"
+        "train", "predict", "export", "evaluate"
     )
     assert "WARNING" not in done.stderr
     records = dataset.load(root / "data/curated")
@@ -164,7 +164,7 @@ def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, fin
     shell(root, "stokehold", "add", photographs(tmp_path / "cctv", 2, True), "--classes=fire", "--role=test")
     assert ran(shell(root, "dvc", "repro")) == {
         *("check", "ingest@web", "ingest@cctv", "backgrounds", "curate", "augment"),
-        *("train@yolo", "predict@yolo", "evaluate@yolo", "report"),
+        *("train@yolo", "predict@yolo", "export@yolo", "evaluate@yolo", "report"),
     }
     assert set(json.loads((root / "reports/scores/yolo.json").read_text())) == {"synthetic", "web", "cctv"}
     assert first_line(root).startswith("Scored on 12 real test images from cctv, web.")

@@ -25,3 +25,10 @@ def overfitted_yolo(fires):
 
     settings = YoloSettings(size=96, crop=1, batch=8, steps=100, mosaic=0, zoom=1, stretch=1, validations=1)
     return train(fires, fires, settings).model
+
+
+@pytest.fixture(scope="session")
+def yolo_file(overfitted_yolo, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "yolo.safetensors"
+    overfitted_yolo.save(path)
+    return path

@@ -8,8 +8,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from curation import dataset
-from curation.errors import UserError
 from stokehold import cli
+from training.deployment.portable import open_model
 from training.model import Model
 from training.variants import EXPERIMENTS, VARIANTS
 
@@ -32,12 +32,6 @@ def workspace(tmp_path, sketches, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def model_file(overfitted_yolo, tmp_path):
-    overfitted_yolo.save(tmp_path / "models/yolo.safetensors")
-    return tmp_path / "models/yolo.safetensors"
-
-
 def test_models_prints_only_json():
     counted = json.loads(stokehold("models", "--json").stdout)
     assert list(counted) == ["yolov7-tiny", "yolov7-tiny-improved", "ssd", "ssd-improved", "cnn-svm"]
@@ -45,9 +39,11 @@ def test_models_prints_only_json():
 
 
 @pytest.mark.parametrize("name", ["yolo", "ssd", "cnn-svm"])
-def test_the_three_stages_write_curves_scores_and_pictures(workspace, name):
-    for stage in ("train", "predict", "evaluate"):
+def test_the_stages_write_curves_graphs_scores_and_pictures(workspace, name):
+    for stage in ("train", "predict", "export", "evaluate"):
         stokehold("stage", stage, name)
+    assert open_model(workspace / f"models/{name}.onnx").description.settings.kind == name
+    assert "not used" in json.loads((workspace / f"models/{name}.int8.json").read_text())["verdict"]
     summary = json.loads((workspace / f"reports/training/{name}/summary.json").read_text())
     curve = (workspace / f"reports/training/{name}/plots/metrics/loss.tsv").read_text().split()
     assert [float(value) for value in curve[3::2]] == [row["loss"] for row in summary["history"]]
@@ -102,45 +98,6 @@ def test_five_folds_test_each_group_once_and_never_train_on_it(sketches):
         assert sum(map(len, groups)) == len(set.union(*groups)) == 20
         tested += [record.id for record in splits[2]]
     assert sorted(tested) == sorted(record.id for record in records)
-
-
-def test_detect_reads_a_folder_and_sets_a_broken_image_aside(model_file, fires, tmp_path):
-    folder = tmp_path / "my photos"
-    (folder / "deck 2").mkdir(parents=True)
-    Image.open(fires[0].path).convert("RGBA").save(folder / "deck 2/FIRE.PNG")
-    Image.new("L", (1, 900)).save(folder / "thin.jpg")
-    for name in ("broken.jpg", "notes.txt", "._thin.jpg"):
-        (folder / name).write_text("no image")
-    result = stokehold("detect", folder, "--model", model_file, "--json", tmp_path / "found.json")
-    fire, thin = json.loads((tmp_path / "found.json").read_text())
-    assert (fire["file"], thin["file"]) == (str(folder / "deck 2/FIRE.PNG"), str(folder / "thin.jpg"))
-    assert fire["detections"][0]["label"] == "fire"
-    assert fire["detections"][0]["box"] == pytest.approx(fires[0].boxes[0].xyxy, abs=4)
-    assert result.stderr.count("Set aside") == 1 and "broken.jpg" in result.stderr
-
-
-def test_detect_uses_and_names_the_workspaces_model(workspace, model_file, fires):
-    result = stokehold("detect", fires[0].path, "--json", "-")
-    assert json.loads(result.stdout)[0]["detections"]
-    assert str(model_file) in result.stderr
-    assert "nothing found" in stokehold("detect", fires[0].path, "--threshold", 1).stdout
-
-
-def test_detect_names_what_is_wrong(model_file, fires, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "text.jpg").write_text("no image")
-    image, model = fires[0].path, ("--model", model_file)
-    for arguments, cause in [
-        (("absent.jpg", *model), "absent.jpg does not exist"),
-        (("models", *model), "holds no images"),
-        (("text.jpg", *model), "not an image"),
-        ((image,), "give --model"),
-        ((image, "--model", "absent"), "no model file absent"),
-        ((image, *model, "--threshold", "nan"), "between 0 and 1"),
-        ((image, *model, "--json", image), "would overwrite"),
-    ]:
-        with pytest.raises(UserError, match=cause):
-            stokehold("detect", *arguments)
 
 
 def test_the_benchmark_times_both_loops():

@@ -1,6 +1,7 @@
 """What is slow to make and safe to lose, kept in the user's cache folder under a digest of its inputs."""
 
 import hashlib
+import os
 import tempfile
 import zlib
 from collections.abc import Callable
@@ -9,7 +10,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+FOLDER_VARIABLE = "STOKEHOLD_CACHE"
 LIMIT_BYTES = 2**30
+_SUFFIX = ".stokehold-cache"  # no other file is ever removed, whatever folder is named
 
 
 def digest(*parts: bytes | str) -> str:
@@ -19,7 +22,7 @@ def digest(*parts: bytes | str) -> str:
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:
     """A damaged entry is made again, and a folder that cannot be written only costs time."""
-    path = user_cache_path("stokehold") / f"{key}.entry"
+    path = Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("stokehold"), key + _SUFFIX)
     with suppress(OSError):
         with path.open("rb", buffering=0) as file:
             checksum, content = file.read(4), file.read()
@@ -44,7 +47,7 @@ def _checksum(content: bytes) -> bytes:
 
 def _drop_oldest(folder: Path) -> None:
     total = 0
-    for path in sorted(folder.glob("*.entry"), key=lambda path: -path.stat().st_mtime):
+    for path in sorted(folder.glob(f"*{_SUFFIX}"), key=lambda path: -path.stat().st_mtime):
         total += path.stat().st_size
         if total > LIMIT_BYTES:
             path.unlink(missing_ok=True)

@@ -24,7 +24,7 @@ class CpuEngine:
     def __init__(self, model: Portable, threads: int, precision: Precision = "auto") -> None:
         self._model, self._threads, self._core = model, threads, openvino.Core()
         self._compiled: dict[tuple[tuple[int, ...], int], openvino.CompiledModel] = {}
-        native = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        native = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
         if precision == "int8" and not model.ranges:
             raise UserError(
                 "This model has not been shown to keep its accuracy in int8: `stokehold calibrate`"

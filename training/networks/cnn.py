@@ -89,7 +89,8 @@ class Cnn(Network):
         decision = self.svm(raw.features) if self.svm.fitted else raw.logits
         # A sigmoid would round every confident score to 1, and they could no longer be ranked.
         scores = (1 + functional.softsign(decision)) / 2
-        return scores.new_tensor([0, 0, raw.side, raw.side]).expand(len(scores), 1, 4), scores[:, None, None]
+        whole = scores.new_tensor([0, 0, raw.side, raw.side])
+        return whole.expand(scores.shape[0], 1, 4), scores[:, None, None]
 
     def explained_layers(self) -> Sequence[nn.Module]:
         return [self.stages[-2]]

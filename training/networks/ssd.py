@@ -122,7 +122,7 @@ class Ssd(Network):
         if self.fusions:
             maps[1:] = [fuse(*pair) for fuse, pair in zip(self.fusions, pairwise(maps), strict=True)]
         levels = [
-            head(attend(features)).permute(0, 2, 3, 1).reshape(len(images), -1, self.outputs)
+            head(attend(features)).permute(0, 2, 3, 1).reshape(images.shape[0], -1, self.outputs)
             for features, attend, head in zip(maps, self.attentions, self.heads, strict=True)
         ]
         return torch.cat(levels, 1).float()
