@@ -73,6 +73,17 @@ stages:
     outs:
       - data/synthetic: *resumable
 
+  film:
+    desc: Clips of the test split's rooms, with fires that start at a known time, beacons, hot work and crew.
+    cmd: stokehold stage film
+    params: [plan, film]
+    deps:
+      - .stokehold/fingerprints/film
+      - data/simulations
+      - data/plates
+    outs:
+      - data/footage: *resumable
+
   curate:
     desc: Synthetic and real images merged, corrected by review, freed of duplicates and split.
     cmd: stokehold stage curate
@@ -159,6 +170,23 @@ stages:
       metrics:
         - reports/scores/${key}.json
 
+  alarms:
+    foreach: ${models}
+    do:
+      desc: Its alarms on the synthetic clips, and on those of each real test source.
+      cmd: stokehold stage alarms ${key}
+      params: [sources, watch]
+      deps:
+        - .stokehold/fingerprints/alarms
+        - models/${key}.safetensors
+        - models/${key}.int8.json
+        - data/footage
+        - data/ingested
+      outs:
+        - reports/alarms/${key}
+      metrics:
+        - reports/alarms/${key}.json
+
   report:
     desc: One page that opens offline.
     cmd: stokehold stage report
@@ -168,5 +196,6 @@ stages:
       - data/curated
       - reports/training
       - reports/evaluation
+      - reports/alarms
     outs:
       - reports/index.html

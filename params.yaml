@@ -172,3 +172,24 @@ evaluate:
   resamples: 500                  # Bootstrap resamples of the groups. [20 to 100000]
   examples: 6                     # Worst misses and false alarms kept per source. [0 to 100]
   heatmaps: 4                     # Grad-CAM pictures per source. [0 to 100]
+
+# Synthetic clips, on which alarms are scored.
+film:
+  count: 8                        # Clips, filmed in the test split's rooms. [0 to 100000]
+  seconds: 14.0                   # The length of each. [1 to 3600]
+  fps: 5                          # Frames a second. [1 to 60]
+  fire_share: 0.5                 # Share of clips in which a fire starts. [0 to 1]
+  hand_held_share: 0.2            # Share of clips in which the camera shakes. [0 to 1]
+
+# When detections on video raise an alarm.
+watch:
+  looks_per_s: 5.0                # Frames judged each second, at most. [1 to 10]
+  window_s: 2.5                   # How far back evidence is gathered. [1 to 10]
+  support: 0.4                    # A place's mean score in the window, beside the model's threshold. [above 0, up to 5]
+  flicker: 10.0                   # Grey levels of change that never repeats; 0 lets lamps alarm. [0 to 255]
+  hold_s: 1.0                     # How long both must hold before a fire alarm. [0 to 600]
+  smoke_hold_s: 5.0               # The same for smoke, with a model of it. [0 to 600]
+  clear_s: 30.0                   # An alarm clears after so long with no sign. [1 to 3600]
+  offline_s: 5.0                  # A camera is offline after so long silent. [1 to 600]
+  frozen_s: 15.0                  # And frozen after so long with no new frame. [1 to 3600]
+  status_s: 60.0                  # Time between a camera's status events. [1 to 3600]

@@ -1,5 +1,7 @@
 """Decoding video as it comes, into frames with a time that never runs backwards."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -63,15 +65,19 @@ def opened_video(path: Path) -> Iterator["InputContainer"]:
 
 
 class Decoder:
-    """The frames of a file or a live stream. It reads on past damage, and keeps count of it."""
+    """The frames of a file or a live stream. It reads on past damage, and keeps count of it.
 
-    def __init__(self, container: "InputContainer") -> None:
+    It gives up when packets have come for `patience_s` without making a frame.
+    """
+
+    def __init__(self, container: "InputContainer", patience_s: float = math.inf) -> None:
         if not container.streams.video:
             raise UnreadableImage("no video in it")
         self.container, self.stream = container, container.streams.video[0]
         if self.stream.codec_context is None:
             raise UnreadableImage("its video is in an unknown encoding")
         self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self.patience_s = patience_s
         self.rate = self.stream.guessed_rate or 25
         self.damaged = 0  # packets that did not decode
         self.read_to_s = 0.0  # the end of the latest packet of any track, on the container's clock
@@ -95,7 +101,10 @@ class Decoder:
     def _decoded(self) -> Iterator["av.VideoFrame"]:
         import av
 
+        deadline = time.monotonic() + self.patience_s
         for packet in self.container.demux():
+            if time.monotonic() > deadline:
+                raise UnreadableImage("none of its frames can be decoded")
             if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
                 end_s = float((ticks + (packet.duration or 0)) * packet.time_base)
                 self.read_to_s = max(self.read_to_s, end_s)
@@ -106,4 +115,6 @@ class Decoder:
             except av.FFmpegError:
                 self.damaged += 1
                 continue
-            yield from frames
+            for frame in frames:
+                yield frame
+                deadline = time.monotonic() + self.patience_s

@@ -73,16 +73,26 @@ class ComposeSettings(Section):
     camera: CameraSettings = Field(default=CameraSettings(), description="Faults of the simulated camera")
 
 
+class FilmSettings(Section):
+    count: int = Field(default=8, ge=0, le=100_000, description="Clips, filmed in the test split's rooms")
+    seconds: float = Field(default=14, ge=1, le=3600, description="The length of each")
+    fps: int = Field(default=5, ge=1, le=60, description="Frames a second")
+    fire_share: Share = Field(default=0.5, description="Share of clips in which a fire starts")
+    hand_held_share: Share = Field(default=0.2, description="Share of clips in which the camera shakes")
+
+
 PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
         "plan": {"count": 40, "images_per_view": 8},
         "simulate": {"particles": 1500, "frames": 12},
         "render": {"size": 96, "samples": 2},
         "compose": {"per_photograph": 1},
+        "film": {"count": 2, "seconds": 4},
     },
     "paper": {
         "plan": {"count": 12_986, "images_per_view": 32},
         "simulate": {"variants": 3, "frames": 48},
         "render": {"size": 640},
+        "film": {"count": 120, "seconds": 30},
     },
 }

@@ -13,8 +13,9 @@ import training.settings
 from curation.errors import UserError
 from curation.section import Section
 from curation.settings import AugmentSettings, CurateSettings, SourceSettings
-from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
+from generators.settings import ComposeSettings, FilmSettings, PlanSettings, RenderSettings, SimulateSettings
 from stokehold.schema import Schema
+from surveillance.settings import WatchSettings
 from training.settings import EvaluateSettings, ModelSettings
 
 PARAMS = "params.yaml"
@@ -40,6 +41,8 @@ class Settings(Section):
         min_length=1, description="The detectors to train. Copy an entry under a new name to add one."
     )
     evaluate: EvaluateSettings = Field(EvaluateSettings(), description="How the detectors are scored.")
+    film: FilmSettings = Field(FilmSettings(), description="Synthetic clips, on which alarms are scored.")
+    watch: WatchSettings = Field(WatchSettings(), description="When detections on video raise an alarm.")
 
     @field_validator("sources", "models")
     @classmethod
@@ -59,16 +62,17 @@ def preset(name: str) -> Settings:
     return Settings.model_validate(values)
 
 
-def read(path: Path) -> Settings:
+def read(path: Path, defaults: Mapping[str, Any] | None = None) -> Settings:
+    """`defaults` stand in for sections that the file leaves out."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{PARAMS} is larger than {MAX_BYTES >> 20} MB, which no settings need")
     try:
-        return parse(path.read_text(encoding="utf-8-sig"))
+        return parse(path.read_text(encoding="utf-8-sig"), defaults)
     except UnicodeError:
         raise UserError(f"{PARAMS} is not UTF-8 text: save it again as UTF-8") from None
 
 
-def parse(text: str) -> Settings:
+def parse(text: str, defaults: Mapping[str, Any] | None = None) -> Settings:
     """Read settings as DVC does, by YAML 1.2, so that both see the same values."""
     try:
         values = YAML(typ="safe").load(text)
@@ -78,6 +82,7 @@ def parse(text: str) -> Settings:
         raise UserError(f"{PARAMS}{where}: not valid YAML: {getattr(error, 'problem', error)}") from None
     if not isinstance(values, dict):
         raise UserError(f"{PARAMS} holds no settings: `stokehold params` prints the defaults")
+    values = {**(defaults or {}), **values}
     # DVC cannot loop over an empty value, so `sources:` needs its {}; any other section may be left bare.
     if values.get("sources", {}) is None:
         raise UserError(f"{PARAMS}: with no source, write `sources: {{}}`")

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from curation import dataset
 from curation.errors import UserError
 from curation.groups import file_of
-from stokehold.report import chart, pictures
+from stokehold.report import chart, pictures, video
 from stokehold.report.chart import Chart, line_chart
 
 SYNTHETIC_SAMPLES, REAL_SAMPLES = 16, 8
@@ -121,6 +121,7 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
         models=models,
         real=[source for source in sources if not source.facts["synthetic"]],
         synthetic=[source for source in sources if source.facts["synthetic"]],
+        footage=video.gather(reports / "alarms", names),
         false_alarm_rate=models[0].details["false_alarm_rate"],
         data=[
             _describe(name, group, info.get("sources", {}).get(name, {})) for name, group in by_source.items()

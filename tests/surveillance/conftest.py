@@ -1,7 +1,11 @@
 from fractions import Fraction
 
 import av
+import cv2
+import numpy as np
 import pytest
+
+from training.detections import Detections
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +29,94 @@ def encode():
         return path
 
     return write
+
+
+class Orange:
+    """A detector that is fooled by anything orange: it boxes each such blob."""
+
+    def __init__(self, label="fire"):
+        self.thresholds = {label: 0.5}
+
+    def __call__(self, image):
+        mask = (image[..., 0] > 170) & (image[..., 0].astype(int) - image[..., 2] > 90)
+        stats = cv2.connectedComponentsWithStats(cv2.dilate(mask.view(np.uint8), np.ones((5, 5))))[2][1:]
+        boxes = np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)
+        return Detections(boxes, np.full(len(boxes), 0.8), np.zeros(len(boxes), int))
+
+
+class Scenes:
+    """Pictures of 240 by 160 pixels at any time, with a sensor's noise."""
+
+    ORANGE = (255, 150, 30)
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+        blocks = self.rng.integers(30, 120, (16, 24, 1), np.uint8).repeat(3, 2)
+        self.wall = cv2.resize(blocks, (240, 160), interpolation=cv2.INTER_NEAREST)
+
+    def shot(self, *painters, time_s=0.0):
+        image = self.wall.copy()
+        for paint in painters:
+            paint(image, time_s)
+        image = cv2.GaussianBlur(image, (0, 0), 0.8) + self.rng.normal(0, 3, (160, 240, 1))
+        return np.clip(image, 0, 255).astype(np.uint8)
+
+    def clip(self, seconds, *painters, fps=10):
+        return [self.shot(*painters, time_s=number / fps) for number in range(round(seconds * fps))]
+
+    def flame(self, x=120, start_s=0.0, end_s=np.inf, size=lambda time_s: 1.0):
+        def paint(image, time_s):
+            if start_s <= time_s < end_s:
+                tongues = np.column_stack([np.linspace(-11, 11, 7), -self.rng.uniform(12, 40, 7)])
+                tongues[:, 0] += self.rng.normal(0, 2, 7)
+                outline = np.vstack([(-12, 0), tongues, (12, 0)]) * size(time_s) + (x, 130)
+                cv2.fillPoly(image, [outline.astype(np.int32)], self.ORANGE)
+
+        return paint
+
+    def lamp(self, image, time_s):
+        cv2.circle(image, (60, 50), 12, self.ORANGE, -1)
+
+    def stuttering_lamp(self, image, time_s):
+        cv2.circle(image, (60, 50), 12, (self.rng.uniform(175, 255), 120, 30), -1)
+
+    def flashing_lamp(self, image, time_s):
+        if time_s * 1.7 % 1 < 0.6:
+            self.lamp(image, time_s)
+
+    def beacon(self, image, time_s):
+        offset = np.indices((160, 240)) - np.array((50, 60))[:, None, None]
+        beam = np.maximum(np.cos(np.arctan2(*offset) - 2 * np.pi * 1.3 * time_s), 0) ** 2
+        light = (0.3 + beam) * np.exp(-np.hypot(*offset) / 20) * 2
+        image[:] = np.clip(image + light[..., None] * self.ORANGE, 0, 255)
+
+    def neon(self, image, time_s):
+        """Chasing bulbs round a star that comes and goes."""
+        for bulb in range(12):
+            if (bulb + int(time_s * 7)) % 3:
+                angle = bulb * np.pi / 6
+                cv2.circle(
+                    image, (int(60 + 14 * np.cos(angle)), int(50 + 14 * np.sin(angle))), 3, self.ORANGE, -1
+                )
+        cv2.drawMarker(image, (60, 50), self.ORANGE, cv2.MARKER_STAR, 10 if time_s % 1.1 < 0.5 else 20, 2)
+
+    def walker(self, image, time_s):
+        x, step = int(20 + 25 * time_s), int(9 * np.sin(6 * time_s))
+        for foot in (x - step, x + step):
+            cv2.line(image, (x, 100), (foot, 130), self.ORANGE, 6)
+        cv2.line(image, (x, 100), (x, 72), self.ORANGE, 13)
+
+    def shake(self, image, time_s):
+        held = cv2.getRotationMatrix2D((120, 80), self.rng.normal(0, 0.7), 1.1)
+        held[:, 2] += self.rng.normal(0, 2, 2) + 8 * np.sin(time_s)
+        image[:] = cv2.warpAffine(image, held, (240, 160), borderMode=cv2.BORDER_REFLECT)
+
+
+@pytest.fixture
+def scenes():
+    return Scenes()
+
+
+@pytest.fixture(scope="session")
+def orange():
+    return Orange

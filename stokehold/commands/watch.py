@@ -1,0 +1,195 @@
+"""Video: watching it for fire, filming synthetic clips, and scoring alarms on labelled ones."""
+
+import json
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from curation.errors import UserError
+from stokehold.commands.deployment import ModelOption
+from stokehold.commands.generation import Out, Scene, Scheduler, Seed, Size, Workers, in_workspace, standalone
+
+if TYPE_CHECKING:
+    from surveillance.settings import WatchSettings
+
+app = typer.Typer()
+stages = typer.Typer()
+
+Threshold = Annotated[float | None, typer.Option(metavar="T", help="In place of the model's own, 0 to 1.")]
+Params = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Take the settings under `watch:` in this params.yaml.")
+]
+
+
+@app.command()
+def watch(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="INPUT...",
+            envvar="STOKEHOLD_CAMERAS",
+            help="Files, webcams (0, /dev/video0) or URLs (rtsp://...), each with NAME= before it if wished.",
+        ),
+    ],
+    model: ModelOption = None,
+    threshold: Threshold = None,
+    mask: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]X1,Y1,X2,Y2",
+            help="A zone to ignore, in shares of the picture from 0 to 1. More corners make a polygon.",
+        ),
+    ] = None,
+    snapshots: Annotated[Path, typer.Option(metavar="DIR", help="Where alarms' pictures go.")] = Path(
+        "alarms"
+    ),
+    no_snapshots: Annotated[bool, typer.Option("--no-snapshots", help="Save no pictures.")] = False,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="STOKEHOLD_WEBHOOK", help="POST each event there too.")
+    ] = None,
+    params: Params = None,
+) -> None:
+    """Watch cameras or files for fire, and print each event as a line of JSON."""
+    from stokehold import watching
+
+    events = watching.watch(
+        *inputs,
+        model=model,
+        threshold=threshold,
+        masks=mask or (),
+        snapshots=None if no_snapshots else snapshots,
+        webhook=webhook,
+        settings=_settings(params),
+    )
+    # A service manager's stop, like Ctrl-C, lets the webhook finish.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with closing(events):
+        for event in events:
+            print(json.dumps(event), flush=True)
+
+
+@app.command()
+def score(
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", help="Labelled clips.")],
+    model: ModelOption = None,
+    threshold: Threshold = None,
+    params: Params = None,
+    snapshots: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save alarms' pictures there.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON, with every alarm.")] = False,
+) -> None:
+    """Score alarms on labelled clips: fires caught, seconds to alarm, false alarms an hour."""
+    from functools import partial
+
+    from curation.settings import SourceSettings
+    from stokehold import watching
+    from stokehold.snapshots import save_snapshot
+    from surveillance import scores
+
+    found = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise UserError(f"{folder} is not a folder")
+        found[folder], problems = scores.labelled_clips(folder, SourceSettings())
+        if problems or not found[folder]:
+            raise UserError(
+                f"{folder}: {problems[0] if problems else 'it holds no clips'}. Sort clips into fire/ and "
+                "no-fire/, or list them in a CSV of file,label,start_s,end_s"
+            )
+    settings, detector = _settings(params), watching.detector(model, threshold)
+    snapshot = partial(save_snapshot, snapshots) if snapshots else None
+    results = {str(name): scores.score(clips, detector, settings, snapshot) for name, clips in found.items()}
+    print(json.dumps(results) if as_json else "\n".join(map(_table, results.items())))
+    if errors := [row["error"] for result in results.values() for row in result["clips"] if row["error"]]:
+        raise UserError(f"{errors[0]}. The scores cover only what could be read")
+
+
+@app.command()
+def clips(
+    out: Out,
+    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many clips.")] = 6,
+    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 12,
+    fps: Annotated[int, typer.Option(min=1, max=60)] = 12,
+    fire_share: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of clips in which a fire starts.")
+    ] = 0.5,
+    hand_held_share: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of clips in which the camera shakes.")
+    ] = 0.2,
+    rooms: Annotated[
+        Literal["train", "val", "test"] | None,
+        typer.Option(help="Film in this split of the workspace's rooms. Default: a new room for each clip."),
+    ] = None,
+    seed: Seed = 0,
+    size: Size = 640,
+    workers: Workers = None,
+    scene: Scene = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make H.264 clips with a known ignition time and boxes for every frame."""
+    from dataclasses import replace
+
+    from generators.plan import planned_views
+    from generators.settings import FilmSettings, PlanSettings
+    from stokehold import filming, generation
+
+    if rooms and scene:
+        raise UserError("the workspace's rooms are already rendered: leave out --rooms or --scene")
+    settings = FilmSettings(
+        count=count, seconds=seconds, fps=fps, fire_share=fire_share, hand_held_share=hand_held_share
+    )
+    views, rendered = planned_views(PlanSettings(count=count, images_per_view=1)), None
+    if rooms:
+        workspace, rendered = in_workspace(workers, scheduler)
+        views = [view for view in planned_views(workspace.settings.plan) if view.split == rooms]
+        if not views:
+            raise UserError(f"the workspace has no room in its {rooms} split")
+    with standalone(out, "clips", seed, size, workers, scheduler, scene) as run:
+        if not rendered:
+            generation.prepare(run, views)
+        filming.film(replace(rendered or run, seed=seed), run.work.parent, views, settings)
+    print(f"{out / 'clips'}: {count} clips")
+
+
+@stages.command()
+def film(workers: Workers = None, scheduler: Scheduler = None) -> None:
+    """Film clips in the test split's rooms."""
+    from generators.plan import planned_views
+    from stokehold import filming
+
+    workspace, run = in_workspace(workers, scheduler)
+    views = [view for view in planned_views(workspace.settings.plan) if view.split == "test"]
+    filming.film(run, run.work / "footage", views, workspace.settings.film)
+
+
+@stages.command()
+def alarms(name: Annotated[str, typer.Argument(help="A model in params.yaml.")]) -> None:
+    """Score one model's alarms on the synthetic clips, and on those of each real test source."""
+    from stokehold.video_scores import write
+    from stokehold.workspace import Workspace
+
+    workspace = Workspace.find()
+    write(workspace.root, name, workspace.settings.sources, workspace.settings.watch)
+
+
+def _settings(params: Path | None) -> "WatchSettings":
+    from stokehold.settings import preset, read
+    from surveillance.settings import WatchSettings
+
+    return read(params, {"models": preset("quick").models}).watch if params else WatchSettings()
+
+
+def _table(named: tuple[str, dict[str, Any]]) -> str:
+    name, result = named
+    lines = [name]
+    for row in result["clips"]:
+        parts = ["fire MISSED" if s is None else f"fire caught in {s:.1f} s" for s in row["delays_s"]]
+        parts += [f"FALSE ALARM at {time_s:.1f} s" for time_s in row["false_alarms_s"]]
+        parts += ["DAMAGED"] * bool(row["error"])
+        lines.append(f"  {typer.format_filename(row['clip'])}: {', '.join(parts) or 'no false alarm'}")
+    return "\n".join([*lines, *(f"  {key:22}{value:g}" for key, value in result["scores"].items())])

@@ -1,0 +1,65 @@
+"""A model file on cameras and files, with snapshots and a webhook."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from curation.errors import UserError
+from stokehold.model_files import find_model
+from stokehold.snapshots import save_snapshot
+from surveillance import addresses, watching, zones
+from surveillance.settings import WatchSettings
+from surveillance.watching import Event
+from surveillance.webhook import Webhook
+from training.detector import Detector
+
+
+def watch(
+    *inputs: str | Path,
+    model: str | Path | None = None,
+    threshold: float | None = None,
+    masks: Sequence[str] = (),
+    snapshots: str | Path | None = None,
+    webhook: str | None = None,
+    settings: WatchSettings | None = None,
+) -> Generator[Event, None, None]:
+    """The events that `stokehold watch` prints, until every file has ended or the caller stops.
+
+    A file that cannot be read to its end gives an "error" event, and a `UserError` once the others are done.
+    """
+    cameras = addresses.parse(inputs)
+    masked = zones.parse([masks] if isinstance(masks, str) else masks, [camera.name for camera in cameras])
+    hook = Webhook(webhook) if webhook else None
+    snapshot = partial(save_snapshot, Path(snapshots)) if snapshots else None
+    events = watching.watch(
+        cameras, detector(model, threshold), settings or WatchSettings(), masked, snapshot
+    )
+    return _delivered(events, hook)
+
+
+def detector(model: str | Path | None, threshold: float | None = None) -> Detector:
+    """`threshold` replaces the model's own for every class."""
+    if threshold is not None and not 0 < threshold <= 1:
+        raise UserError(f"The threshold is {threshold}, but must be above 0 and at most 1")
+    loaded = Detector(find_model(model))
+    if threshold:
+        loaded.thresholds = dict.fromkeys(loaded.thresholds, threshold)
+    return loaded
+
+
+def _delivered(events: Generator[Event, None, None], hook: Webhook | None) -> Generator[Event, None, None]:
+    reasons = []
+    try:
+        with closing(events):
+            for event in events:
+                if hook:
+                    hook.send(dict(event))
+                if event["event"] == "error":
+                    reasons.append(event["reason"])
+                yield event
+    finally:
+        if hook:
+            hook.close()
+    if reasons:
+        raise UserError(reasons[0] + (f" (and {len(reasons) - 1} more)" if reasons[1:] else ""))

@@ -1,0 +1,190 @@
+"""Reads a file or a camera on a thread of its own, and says when it drops out or freezes."""
+
+import math
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from curation.errors import UserError
+from curation.frames import Decoder, Frame
+from surveillance.addresses import Address
+from surveillance.freezing import Pulse
+from surveillance.settings import WatchSettings
+from surveillance.video import Video
+
+_RETRY_S = 1.0
+_REFUSED_RETRY_S = 30.0  # many cameras lock an account that tries a wrong password too often
+_BEHIND_S, _BEHIND_FOR_S = 0.7, 3.0  # a burst after a hiccup catches up sooner than this
+_CLOCK_DRIFT = 0.002  # how much slower than ours a camera's clock may run
+_LIVE = {
+    "rtsp_transport": "tcp",  # UDP loses packets, and the smears look like motion
+    "allowed_media_types": "video",
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
+    "protocol_whitelist": "rtsp,rtsps,rtp,rtmp,rtmps,http,https,tcp,tls,crypto",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that happened to the feed itself."""
+
+    event: str
+    time_s: float
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Look:
+    """A frame to be judged. `due` is when it would have come with no backlog, by `time.monotonic`."""
+
+    frame: Frame
+    due: float
+
+
+class Feed(threading.Thread):
+    """Keeps one frame waiting: a file waits for it to be taken, and a camera replaces it by a newer one.
+
+    `changed` is shared by all feeds. Hold it to call `take`.
+    """
+
+    def __init__(self, address: Address, settings: WatchSettings, changed: threading.Condition) -> None:
+        super().__init__(name=address.name, daemon=True)
+        self.address, self.settings, self.changed = address, settings, changed
+        self.state = "connecting"
+        self._waiting: deque[Look | Notice | Exception] = deque()
+        self._stopping = threading.Event()
+        self._pulse, self._beat_s, self._next_s = Pulse(), 0.0, 0.0
+        self._born = time.monotonic()
+
+    @property
+    def age_s(self) -> float:
+        """A camera's clock: seconds since watching began."""
+        return time.monotonic() - self._born
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._waiting)
+
+    def take(self) -> Look | Notice:
+        item = self._waiting.popleft()
+        self.changed.notify_all()
+        if isinstance(item, Exception):
+            raise item
+        return item
+
+    def stop(self) -> None:
+        self._stopping.set()
+        with self.changed:
+            self.changed.notify_all()
+
+    def run(self) -> None:
+        try:
+            self._follow() if self.address.live else self._play()
+        except Exception as error:  # a thread that died unheard would read as "no fire"
+            self._put(error)
+
+    def _play(self) -> None:
+        time_s, self.state = 0.0, "online"
+        try:
+            for frame in Video(Path(self.address.target)):
+                if self._stopping.is_set():
+                    return
+                if frame.time_s - time_s > self.settings.offline_s:
+                    self._become("offline", time_s, reason="the recording has a gap")
+                time_s = frame.time_s
+                self._offer(Look(frame, time.monotonic()))
+        except UserError as error:
+            self._put(Notice("error", time_s, {"reason": str(error)}))
+        else:
+            self._put(Notice("end", time_s))
+
+    def _follow(self) -> None:
+        while not self._stopping.is_set():
+            pause_s = _RETRY_S
+            try:
+                with self._connect() as container:
+                    reason = self._read(container)
+            except av.FFmpegError as error:  # its own text holds the URL, so only the reason is used
+                reason = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
+                if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+                    pause_s = _REFUSED_RETRY_S
+            except UserError as error:
+                reason = str(error)
+            if reason:
+                self._become("offline", self.age_s, reason=reason)
+                self._stopping.wait(pause_s)
+
+    def _connect(self) -> InputContainer:
+        target, wait_s = self.address.target, self.settings.offline_s
+        if self.address.kind != "webcam":
+            options = dict(_LIVE)
+            if target.startswith("http") and ".m3u8" not in target:  # Motion JPEG has no time stamps
+                options["use_wallclock_as_timestamps"] = "1"
+            return av.open(target, container_options=options, timeout=(2 * wait_s, wait_s))
+        if sys.platform == "darwin":
+            return av.open(target, format="avfoundation", container_options={"framerate": "30"})
+        device = f"/dev/video{target}" if target.isdecimal() else target
+        return av.open(device, format="v4l2", timeout=(2 * wait_s, wait_s))
+
+    def _read(self, container: InputContainer) -> str | None:
+        """Until the connection should be made anew; the reason, if the camera is to blame."""
+        opened_s = self.age_s
+        for look in self._timed(Decoder(container, patience_s=4 * self.settings.offline_s)):
+            self._offer(look)
+            stale = (
+                self.state == "frozen" and self.age_s - max(opened_s, self._beat_s) > self.settings.frozen_s
+            )
+            if stale or self._stopping.is_set():
+                return None
+        return "the stream ended"
+
+    def _timed(self, decoder: Decoder) -> Iterator[Look]:
+        """Frames spaced by the camera's stamps, on our clock, so that time runs on over a reconnection."""
+        start_s, offset_s, in_step_s = None, math.inf, 0.0
+        for frame in decoder:
+            now_s = self.age_s
+            # The frame that came soonest after its stamp shows what no backlog looks like.
+            offset_s = min(offset_s, now_s - frame.time_s * (1 + _CLOCK_DRIFT))
+            due_s = offset_s + frame.time_s * (1 + _CLOCK_DRIFT)
+            if start_s is None:
+                start_s, self._next_s = max(now_s, self._next_s), 0.0
+            if now_s - due_s < _BEHIND_S:
+                in_step_s = now_s
+            elif now_s - in_step_s > _BEHIND_FOR_S:
+                raise UserError("it fell behind, and the backlog is dropped")
+            yield Look(replace(frame, time_s=start_s + frame.time_s), self._born + due_s)
+
+    def _offer(self, look: Look) -> None:
+        time_s = look.frame.time_s
+        if self._pulse.beats(look.frame):
+            self._beat_s = time_s
+            self._become("online", time_s)
+        elif time_s - self._beat_s > self.settings.frozen_s:
+            self._become("frozen", time_s, since_s=round(self._beat_s, 2))
+        period_s = 1 / self.settings.looks_per_s
+        if time_s >= self._next_s - period_s / 10:  # stamps are rounded, and cameras jitter
+            self._next_s = max(self._next_s + period_s, time_s + period_s / 2)
+            self._put(look)
+
+    def _become(self, state: str, time_s: float, **details: Any) -> None:
+        if state != self.state:
+            self.state = state
+            self._put(Notice(state, time_s, details))
+
+    def _put(self, item: Look | Notice | Exception) -> None:
+        with self.changed:
+            if not self.address.live:
+                self.changed.wait_for(lambda: not self._waiting or self._stopping.is_set())
+            elif isinstance(item, Look):
+                self._waiting = deque(each for each in self._waiting if not isinstance(each, Look))
+            self._waiting.append(item)
+            self.changed.notify_all()

@@ -1,0 +1,122 @@
+"""With a detector that takes anything orange for fire, only flames raise an alarm."""
+
+import cv2
+import numpy as np
+import pytest
+
+from surveillance import zones
+from surveillance.alarms import Sentry
+from surveillance.settings import WatchSettings
+from training.detections import Detections
+
+
+@pytest.fixture
+def judge(scenes, orange):
+    def run(
+        *painters, seconds=8, fps=5, detector=None, masks=(), alter=lambda image, time_s: image, **settings
+    ):
+        detector = detector or orange()
+        sentry = Sentry(detector.thresholds, WatchSettings(**settings), zones.parse(masks, ["a"])["a"])
+        return [
+            (time_s, finding)
+            for time_s in np.arange(round(seconds * fps)) / fps
+            for finding in sentry.look(time_s, alter(scenes.shot(*painters, time_s=time_s), time_s), detector)
+        ]
+
+    return run
+
+
+@pytest.mark.parametrize("shaken", [False, True])
+def test_a_flame_raises_one_alarm_where_it_is(scenes, judge, shaken):
+    [(time_s, alarm)] = judge(scenes.lamp, scenes.flame(start_s=2), *[scenes.shake] * shaken)
+    assert alarm.event == "alarm" and 3 <= time_s <= 6 and alarm.since_s == 2
+    assert alarm.box[0] < 120 < alarm.box[2] and alarm.box[1] < 115 < alarm.box[3]
+    assert not alarm.growing
+
+
+@pytest.mark.parametrize("shaken", [False, True])
+@pytest.mark.parametrize("name", ["lamp", "stuttering_lamp", "flashing_lamp", "beacon", "neon", "walker"])
+def test_what_only_looks_like_fire_raises_none(scenes, judge, name, shaken):
+    assert not judge(getattr(scenes, name), *[scenes.shake] * shaken)
+
+
+def test_it_is_flicker_that_refuses_a_lamp(scenes, judge):
+    assert [finding.event for _, finding in judge(scenes.lamp, flicker=0)] == ["alarm"]
+
+
+@pytest.mark.parametrize("fps", [3, 5, 10])
+def test_the_hold_is_in_seconds_at_any_frame_rate(scenes, judge, fps):
+    [(time_s, _)] = judge(scenes.flame(start_s=3), seconds=11, fps=fps, hold_s=4)
+    assert 7 <= time_s <= 9.5
+
+
+def test_a_camera_of_one_frame_a_second_still_alarms_even_if_padded_with_copies(scenes, judge):
+    assert len(judge(scenes.flame(), seconds=12, fps=1)) == 1
+    stills = scenes.clip(12, scenes.flame(), fps=1)
+    assert len(judge(seconds=12, alter=lambda image, time_s: stills[int(time_s)])) == 1
+
+
+def test_a_flash_of_flame_is_not_enough(scenes, judge):
+    assert not judge(scenes.flame(start_s=3, end_s=3.7))
+
+
+def test_a_detector_that_misses_half_the_frames_is_enough(scenes, judge, orange):
+    class Patchy(orange):
+        def __call__(self, image):
+            found = super().__call__(image)
+            return found.where(scenes.rng.random(len(found.scores)) < 0.5)
+
+    assert len(judge(scenes.flame(), detector=Patchy())) == 1
+
+
+def test_two_fires_are_two_alarms(scenes, judge):
+    found = judge(scenes.flame(40), scenes.flame(200, start_s=3))
+    assert [(finding.number, finding.box[0] > 120) for _, finding in found] == [(1, False), (2, True)]
+
+
+def test_a_growing_fire_says_so_and_is_told_again(scenes, judge):
+    found = [each for _, each in judge(scenes.flame(size=lambda time_s: 0.5 + 0.25 * time_s), seconds=10)]
+    assert [each.event for each in found][:2] == ["alarm", "growing"]
+    assert all(each.growing and each.number == 1 for each in found)
+
+
+def test_an_alarm_clears_and_a_new_fire_alarms_again(scenes, judge):
+    found = judge(scenes.flame(end_s=4), scenes.flame(start_s=11), seconds=15, clear_s=3)
+    assert [(each.event, each.number) for _, each in found] == [("alarm", 1), ("clear", 1), ("alarm", 2)]
+
+
+def test_a_frozen_picture_clears_no_alarm(scenes, judge):
+    still = scenes.shot(scenes.flame())
+    found = judge(scenes.flame(), seconds=20, clear_s=3, alter=lambda image, t: still if t > 4 else image)
+    assert [each.event for _, each in found] == ["alarm"]
+
+
+def test_a_change_of_resolution_is_neither_a_new_fire_nor_growth(scenes, judge):
+    def enlarged(image, time_s):
+        return cv2.resize(image, None, fx=2, fy=2) if time_s > 4 else image
+
+    assert len(judge(scenes.flame(), seconds=12, alter=enlarged)) == 1
+
+
+def test_a_mask_hides_a_flame_until_it_grows_out_of_it(scenes, judge):
+    masks = ["0.4,0.5,0.6,0.9"]
+    assert not judge(scenes.flame(), masks=masks)
+    assert judge(scenes.flame(size=lambda time_s: 2.2), masks=masks)
+    assert judge(scenes.flame(40), masks=masks)
+
+
+@pytest.mark.parametrize("drifting", [False, True])
+def test_smoke_must_drift_and_last(scenes, judge, drifting):
+    clouds = cv2.GaussianBlur(scenes.rng.normal(0, 1, (500, 60)), (0, 0), 3)
+
+    def plume(image, time_s):
+        top = int(time_s * 25) * drifting
+        opacity = np.clip(0.5 + 3 * clouds[top : top + 80], 0, 1)[..., None]
+        image[20:100, 90:150] = image[20:100, 90:150] * (1 - opacity) + 170 * opacity
+
+    def detector(image):
+        return Detections(np.array([[90.0, 20, 150, 100]]), np.array([0.6]), np.array([1]))
+
+    detector.thresholds = {"fire": 0.5, "smoke": 0.5}
+    found = judge(plume, detector=detector, seconds=10)
+    assert [(each.label, time_s > 5) for time_s, each in found] == [("smoke", True)] * drifting

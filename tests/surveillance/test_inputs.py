@@ -1,0 +1,73 @@
+"""Cameras and masks as they are typed. Nothing here connects to anything."""
+
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from curation.errors import UserError
+from surveillance import addresses, zones
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "kind"),
+    [
+        ("rtsp://admin:hunter2@cam.example:554/main", "rtsp://cam.example:554/main", "rtsp"),
+        (" RTSP://admin:hun@ter2@cam.example/main\r", "rtsp://cam.example/main", "rtsp"),
+        ("aft=rtsp://admin:hunter2@cam.example/main", "aft", "rtsp"),
+        (
+            "rtsp://a:hunter2@cam.example/x?channel=2&subtype=0",
+            "rtsp://cam.example/x?channel=2&subtype=0",
+            "rtsp",
+        ),
+        ("http://cam.example/video.cgi?user=a&pwd=hunter2", "http://cam.example/video.cgi", "http"),
+        ("rtsp://cam.example/user=a_password=hunter2_channel=1", "rtsp://cam.example/?channel=1", "rtsp"),
+        ("0", "webcam0", "webcam"),
+        ("/dev/video2", "webcam2", "webcam"),
+    ],
+)
+def test_a_name_holds_no_password(typed, name, kind):
+    [address] = addresses.parse([typed])
+    assert (address.name, address.kind) == (name, kind)
+    assert "ter2" not in repr(address)
+
+
+@given(
+    st.text("ab1:/?#@=&%_- ", max_size=4),
+    st.text("ab1:/?#@=&%_- ", max_size=4),
+    st.sampled_from(["rtsp://u:{}@h/p", "rtsp:/u:{}@h/p", "u:{}@h", "rtps://u:{}@h", "http://h/v?key={}"]),
+    st.booleans(),
+)
+def test_no_password_shows_however_it_is_typed(before, after, form, escaped):
+    password = f"{before}SECRET{after}"
+    try:
+        shown = repr(addresses.parse([form.format(quote(password, safe="") if escaped else password)]))
+    except UserError as error:
+        shown = str(error)
+    assert "SECRET" not in shown
+
+
+def test_files_keep_their_names_and_no_two_inputs_share_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a=b.mp4", "0"):
+        (tmp_path / name).touch()
+    found = addresses.parse(["a=b.mp4", "0", "0", "aft=0"])
+    assert [each.name for each in found] == ["a=b.mp4", "0", "0#2", "aft"]
+    assert {each.kind for each in found} == {"file"}
+    with pytest.raises(UserError, match=r"gone\.mp4 does not exist"):
+        addresses.parse(["gone.mp4"])
+
+
+def test_masks_go_to_their_cameras():
+    masked = zones.parse(["0.5, 1, 0, 0.5", "b=0.5,0 1,0 1,0.5"], ["a", "b"])
+    boxes = np.array([(10, 60, 40, 90), (90, 5, 98, 15), (55, 30, 62, 45)])
+    assert [masked["a"].hide(box, 100, 100) for box in boxes] == [True, False, False]
+    assert [masked["b"].hide(box, 100, 100) for box in boxes] == [True, True, False]
+
+
+@pytest.mark.parametrize("mask", ["0,0,100,50", "0,0,1", "0,0,0,1", "c=0,0,1,1", "0,0,nan,1", "", "left"])
+def test_a_wrong_mask_is_refused(mask):
+    with pytest.raises(UserError, match="mask 1"):
+        zones.parse([mask], ["a", "b"])
