@@ -118,7 +118,7 @@ class _Search:
 
         def read(file: Medium) -> Input | None:
             try:
-                return self.detector.prepare(*read_reduced(file.path, self.detector.settings.size))
+                return self.detector.prepare(*read_reduced(file.path, self.detector.settings))
             except UserError as error:
                 problems[file] = str(error)
                 return None

@@ -11,6 +11,8 @@ from PIL import ExifTags
 from curation.errors import UserError
 from curation.images import IMAGE_SUFFIXES, UnreadableImage, opened, upright_rgb
 from curation.listing import VIDEO_SUFFIXES
+from training.inputs import input_size
+from training.settings import ModelSettings
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
@@ -40,13 +42,14 @@ def media(inputs: Iterable[Path]) -> list[Medium]:
     return list(found.values())
 
 
-def read_reduced(path: Path, side_px: int) -> tuple[np.ndarray, tuple[int, int]]:
+def read_reduced(path: Path, settings: ModelSettings) -> tuple[np.ndarray, tuple[int, int]]:
     """The upright image and its full width and height. A large JPEG is decoded at a half to an eighth."""
     try:
         with opened(path) as image:
             width, height = image.size
             # Never down to the network's own size, or the decoder's cruder filter would decide what it sees.
-            image.draft("RGB", (side_px * 3 // 2,) * 2)
+            across, down = input_size(width, height, settings)
+            image.draft("RGB", (across * 3 // 2, down * 3 // 2))
             reduced = image.size != (width, height)
             if reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
                 width, height = height, width

@@ -119,4 +119,5 @@ def test_the_wheel_holds_the_templates(shell, tmp_path, checkout):
         for name, source in COPIED.items():
             assert wheel.read(f"stokehold/template/{source}") == (checkout / name).read_bytes()
         assert "stokehold/report/templates/index.html" in wheel.namelist()
+        assert "stokehold/ready/model.safetensors" in wheel.namelist()
         assert {f"{package}/__init__.py" for package in installation.PACKAGES} <= set(wheel.namelist())
