@@ -6,6 +6,7 @@ images. That ties this module to the pinned version of FiftyOne.
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -110,7 +111,10 @@ class Board:
         import psutil
         from fiftyone.core.service import ServerService
 
-        service = ServerService(port, address=LOOPBACK, do_not_track=True)
+        class Confined(ServerService):
+            command = (sys.executable, "-P", "-m", "curation.review.fiftyone_server", str(port))
+
+        service = Confined(port, address=LOOPBACK, do_not_track=True)
         try:
             yield f"http://{LOOPBACK}:{port}/datasets/{self.dataset.slug}"
         finally:
