@@ -3,6 +3,9 @@
 import os
 import signal
 import threading
+import time
+
+_LOOK_EVERY_S = 0.2
 
 
 def end_with_dvc() -> None:
@@ -19,7 +22,8 @@ def _watch() -> None:
         try:
             if "DVC_STAGE" in parent.environ():
                 continue
-            parent.wait()
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_LOOK_EVERY_S)
         except psutil.NoSuchProcess:
             pass
         except psutil.AccessDenied:
