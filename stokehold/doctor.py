@@ -1,6 +1,8 @@
 """What this machine and workspace lack, and how to get it."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from typing import Literal
 
 from curation.errors import UserError
 from stokehold import installation
+from stokehold.model_files import READY
 from stokehold.scaffold import TEMPLATE
 from stokehold.settings import PARAMS
 from stokehold.workspace import PIPELINE, Workspace
@@ -60,7 +63,11 @@ class Probe:
         if done.returncode == 0:
             return Finding("ok", self.subject, done.stdout.strip().partition("\n")[0])
         cause = done.stderr.strip().rpartition("\n")[2] or f"crashed with status {done.returncode}"
-        remedy = f"pip install --force-reinstall '{self.package}'"
+        # Through uv, which Stokehold brings along: an environment that uv made has no pip.
+        name = re.split("[=<>]", self.package)[0]
+        remedy = shlex.join(
+            [sys.executable, "-m", "uv", "pip", "install", "--reinstall-package", name, self.package]
+        )
         if "cannot open shared object file" in cause and "torch" not in self.package:
             remedy = f"sudo apt-get install {SYSTEM_LIBRARIES}"
         state: Literal["missing", "note"] = "missing" if self.essential else "note"
@@ -68,7 +75,14 @@ class Probe:
 
 
 PROBES = (
-    Probe("Blender", "import bpy; print(bpy.app.version_string)", "bpy==5.2.*", "simulating and rendering"),
+    Probe(
+        "Blender",
+        "import bpy; from blender_scenes import gpus;"
+        " print(bpy.app.version_string, 'on', ', '.join(gpu.name for gpu in gpus.visible()) or 'the CPU')",
+        "bpy==5.2.*",
+        "simulating and rendering",
+    ),
+    Probe("OpenEXR", "import OpenEXR; print(OpenEXR.__version__)", "openexr", "plates"),
     Probe("OpenCV", "import cv2; print(cv2.__version__)", "opencv-python>=4.12,<5", "images"),
     Probe("Numba", "import numba; print(numba.__version__)", "numba", "composing"),
     Probe(
@@ -77,6 +91,16 @@ PROBES = (
         " torch.cuda.get_device_name() if torch.cuda.is_available() else 'the CPU (no CUDA device)')",
         "torchvision",
         "training and detection",
+    ),
+    Probe("PyAV", "import av; av.Codec('libx264', 'w'); print(av.__version__)", "av", "clips and video"),
+    Probe("ONNX", "import onnx; print(onnx.__version__)", "onnx", "exporting models"),
+    Probe("OpenVINO", "import openvino; print(openvino.__version__)", "openvino", "detection"),
+    Probe(
+        "Dask",
+        "import distributed; print(distributed.__version__)",
+        "distributed",
+        "clusters",
+        essential=False,
     ),
     Probe("DVC", "import dvc.repo; print(dvc.__version__)", "dvc>=3.68,<4", "the pipeline"),
     Probe(
@@ -96,6 +120,14 @@ def examine() -> Iterator[Finding]:
     yield from _commands()
     with ThreadPoolExecutor(2) as pool:
         yield from pool.map(Probe.run, PROBES)
+    if READY.is_file():
+        yield Finding("ok", "Model", f"the ready model is {READY}")
+    else:
+        yield Finding("note", "Model", f"{READY} is missing", "install Stokehold again, or give --model")
+    if address := os.environ.get("STOKEHOLD_SCHEDULER"):
+        yield Finding(
+            "note", "Cluster", f"generation runs on {address}", "unset STOKEHOLD_SCHEDULER to run here"
+        )
     free_gb = shutil.disk_usage(Path.cwd()).free / 1e9
     if free_gb < LOW_DISK_GB:
         yield Finding(

@@ -89,7 +89,7 @@ def test_benchmark_json_is_alone_on_standard_output(monkeypatch, capfd):
 @pytest.mark.parametrize(
     ("code", "remedy"),
     [
-        ("import not_installed", "pip install --force-reinstall 'bpy'"),
+        ("import not_installed", "-m uv pip install --reinstall-package bpy bpy"),
         ("raise ImportError('libXi.so.6: cannot open shared object file')", "apt-get install libx11-6"),
     ],
 )
