@@ -18,6 +18,7 @@ stages:
       # Folders that later stages depend on, and that may be empty.
       - data/ingested/.keep: *local
       - data/scene/.keep: *local
+      - data/sources/.keep: *local
 
   simulate:
     desc: Fires, as Blender particle systems.
@@ -181,7 +182,7 @@ stages:
         - models/${key}.safetensors
         - models/${key}.int8.json
         - data/footage
-        - data/ingested
+        - data/sources
       outs:
         - reports/alarms/${key}
       metrics:

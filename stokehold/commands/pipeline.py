@@ -71,6 +71,7 @@ def check() -> None:
     }
     files["data/ingested/.keep"] = "`dvc repro` puts each source here, in Stokehold's format.\n"
     files["data/scene/.keep"] = "Put a .blend or .glb file of your own ship here.\n"
+    files["data/sources/.keep"] = "`stokehold add` copies each source here.\n"
     for name, text in files.items():
         (workspace.root / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace.root / name).write_text(text, encoding="utf-8")

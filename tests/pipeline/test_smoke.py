@@ -186,3 +186,21 @@ def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, fin
     assert any(
         record.attributes["background"] == "photograph" for record in dataset.load(root / "data/synthetic")
     )
+
+
+def test_a_fresh_clone_pulls_the_same_data_and_models(shell, finished, photographs, tree, tmp_path):
+    root, clone = shutil.copytree(finished[0], tmp_path / "ours", symlinks=True), tmp_path / "their clone"
+    shell(root, "git", "init")
+    shell(root, "stokehold", "add", photographs(tmp_path / "web", 1, True), "--classes=fire")
+    shell(root, "dvc", "repro", "ingest@web")
+    shell(root, "dvc", "remote", "add", "--default", "store", tmp_path / "store")
+    shell(root, "dvc", "push")
+    shell(root, "git", "add", "--all")
+    shell(root, "git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "commit", "-m", "Run")
+    shell(tmp_path, "git", "clone", root, clone)
+    shell(clone, "dvc", "pull")
+    shell(clone, "stokehold", "stage", "check")
+    assert (clone / "models/yolo.safetensors").is_file()
+    for folder in ("data", "models", "predictions"):
+        assert tree(clone / folder) == tree(root / folder), folder
+    assert stale(clone) == stale(root)
