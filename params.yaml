@@ -104,6 +104,10 @@ models:
     nms_iou: 0.45                 # Of two detections that overlap more than this, the weaker goes. [above 0, up to 1]
     backbone: elan                # elan is YOLOv7-tiny's own, and always starts from random weights.
                                   # [elan | mobilenet | mobilenet-small | ghostnet | shufflenet]
+    frozen: 0                     # Leading stages of an ImageNet backbone that keep their weights. It speeds training.
+                                  # [0 to 7]
+    neck: elan                    # elan is YOLOv7-tiny's own; light is a small pyramid with shared layers.
+                                  # [elan | light]
     pconv: true                   # Partial convolutions in the elan backbone.
     attention: ca                 # Attention on the backbone's output; ca is coordinate attention.
                                   # [none | ca | se | cbam | eca]
@@ -186,10 +190,10 @@ watch:
   looks_per_s: 5.0                # Frames judged each second, at most. [1 to 10]
   window_s: 2.5                   # How far back evidence is gathered. [1 to 10]
   support: 0.4                    # A place's mean score in the window, beside the model's threshold. [above 0, up to 5]
-  flicker: 10.0                   # Grey levels of change that never repeats; 0 lets lamps alarm. [0 to 255]
+  flicker: 6.0                    # Grey levels of change that never repeats; 0 lets lamps alarm. [0 to 255]
   hold_s: 1.0                     # How long both must hold before a fire alarm. [0 to 600]
   smoke_hold_s: 5.0               # The same for smoke, with a model of it. [0 to 600]
   clear_s: 30.0                   # An alarm clears after so long with no sign. [1 to 3600]
   offline_s: 5.0                  # A camera is offline after so long silent. [1 to 600]
-  frozen_s: 15.0                  # And frozen after so long with no new frame. [1 to 3600]
+  frozen_s: 10.0                  # And frozen after so long with no new frame. [1 to 3600]
   status_s: 60.0                  # Time between a camera's status events. [1 to 3600]

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from training.device import precision
+from training.networks.network import Network
 from training.settings import ModelSettings
 
 SGD_MOMENTUM = 0.937
 FINAL_RATE = 0.01
+BORROWED_RATE = 0.25  # the share of the learning rate at which a pretrained backbone learns
 # YOLOv7's warm-up and average are for long runs; in a short one they shrink to these shares of it.
 WARM_UP_STEPS, WARM_UP_SHARE = 1000, 0.08
 AVERAGE_DECAY, AVERAGE_SHARE = 0.9999, 0.04
@@ -25,9 +27,10 @@ def rate_factor(step: int, steps: int) -> float:
     return warm_up * (FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
-def make_optimizers(network: nn.Module, settings: ModelSettings) -> list[torch.optim.Optimizer]:
-    """Their learning rates are tensors, so that a recorded GPU step follows the schedule."""
+def make_optimizers(network: Network, settings: ModelSettings) -> list[torch.optim.Optimizer]:
+    """Each group takes its `share` of the learning rate: a tensor, so that a recorded GPU step follows it."""
     device = next(network.parameters()).device
+    borrowed = set(network.borrowed())
     hidden = [
         module.weight
         for module in network.modules()
@@ -36,12 +39,21 @@ def make_optimizers(network: nn.Module, settings: ModelSettings) -> list[torch.o
         and isinstance(module, nn.Conv2d)
         and module.bias is None
         and module.groups == 1
+        and module.weight not in borrowed
     ]
     taken = set(hidden)
-    rest = [parameter for parameter in network.parameters() if parameter not in taken]
+    alike = defaultdict(list)
+    for parameter in network.parameters():
+        if parameter not in taken:
+            alike[parameter.ndim > 1, parameter in borrowed].append(parameter)
     groups: list[dict[str, Any]] = [
-        {"params": [p for p in rest if p.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
+        {
+            "params": parameters,
+            "lr": torch.tensor(settings.learning_rate, device=device),
+            "share": BORROWED_RATE if is_borrowed else 1.0,
+            "weight_decay": settings.weight_decay * is_weight,
+        }
+        for (is_weight, is_borrowed), parameters in alike.items()
     ]
     rate = torch.tensor(settings.learning_rate, device=device)
     if settings.optimizer == "sgd":
@@ -61,7 +73,7 @@ class Muon(torch.optim.Optimizer):
     ITERATIONS = 5
 
     def __init__(self, kernels: list[Tensor], rate: Tensor, weight_decay: float) -> None:
-        super().__init__(kernels, {"lr": rate, "weight_decay": weight_decay})
+        super().__init__(kernels, {"lr": rate, "share": 1.0, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

@@ -88,6 +88,15 @@ class YoloSettings(BoxSettings):
     backbone: Literal["elan", "mobilenet", "mobilenet-small", "ghostnet", "shufflenet"] = Field(
         default="elan", description="elan is YOLOv7-tiny's own, and always starts from random weights."
     )
+    frozen: int = Field(
+        default=0,
+        ge=0,
+        le=7,
+        description="Leading stages of an ImageNet backbone that keep their weights. It speeds training.",
+    )
+    neck: Literal["elan", "light"] = Field(
+        default="elan", description="elan is YOLOv7-tiny's own; light is a small pyramid with shared layers."
+    )
     pconv: bool = Field(default=True, description="Partial convolutions in the elan backbone.")
     attention: Literal["none", "ca", "se", "cbam", "eca"] = Field(
         default="ca", description="Attention on the backbone's output; ca is coordinate attention."
@@ -107,6 +116,12 @@ class YoloSettings(BoxSettings):
         le=1,
         description="Train on windows of this share of `size`, at full resolution.",
     )
+
+    @model_validator(mode="after")
+    def _only_pretrained_stages_freeze(self) -> Self:
+        if self.frozen and (self.backbone == "elan" or self.weights != "imagenet"):
+            raise ValueError("frozen needs weights: imagenet, and a backbone other than elan")
+        return self
 
 
 class SsdSettings(BoxSettings):

@@ -88,7 +88,7 @@ class Learner:
         """Take one step. Returns the loss's terms, in the order of `terms`, without waiting for a GPU."""
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"].fill_(self.rate(step))
+                group["lr"].fill_(group["share"] * self.rate(step))
         losses = self._step(batch)
         self.average.update(step)
         return losses

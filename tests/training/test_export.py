@@ -25,6 +25,7 @@ VARIANTS = {
     "improved": YoloSettings(classes=("fire", "smoke")),
     "mobilenet": YoloSettings(backbone="mobilenet", attention="se", activation="silu"),
     "ghostnet": YoloSettings(backbone="ghostnet", attention="cbam"),
+    "light": YoloSettings(backbone="mobilenet", neck="light", weights="imagenet", frozen=2),
     "shufflenet": YoloSettings(backbone="shufflenet", attention="eca"),
     "ssd": SsdSettings(size=76),  # its maps have odd sides, which pooling does not divide
     "vgg": SsdSettings(size=64, backbone="vgg16", fusion=False, aam=False),

@@ -190,3 +190,20 @@ def test_missing_weights_stop_or_warn_as_asked(tmp_path, monkeypatch, capsys):
         imagenet_weights("resnet50-spd", "imagenet")
     assert imagenet_weights("resnet50-spd", "imagenet-if-available") is None
     assert "random weights" in capsys.readouterr().err
+
+
+def test_frozen_stages_keep_their_weights_and_statistics_while_the_rest_learn():
+    backbone = LightBackbone("mobilenet", frozen=2).train()
+    before = {name: tensor.clone() for name, tensor in backbone.state_dict().items()}
+    with torch.autocast("cpu", torch.bfloat16):
+        maps = backbone(torch.rand(2, 3, 64, 64))
+    maps[-1].float().square().mean().backward()
+    torch.optim.SGD(backbone.parameters(), 1.0).step()
+    moved = {name for name, tensor in backbone.state_dict().items() if not torch.equal(tensor, before[name])}
+    assert {"blocks.2.0.conv_dw.weight", "blocks.2.0.bn1.running_mean"} <= moved
+    assert {tuple(name.split(".")[:2]) for name in moved} == {("blocks", stage) for stage in "2345"}
+
+
+def test_random_weights_cannot_be_frozen():
+    with pytest.raises(ValueError, match="frozen needs weights: imagenet"):
+        YoloSettings(backbone="mobilenet", frozen=1)

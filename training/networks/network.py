@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -32,6 +32,10 @@ class Network(nn.Module, ABC):
     def prepare(self, records: Sequence[Record]) -> bool:
         """Get ready to train on these records. Returns whether the network now holds pretrained weights."""
         return False
+
+    def borrowed(self) -> Iterable[nn.Parameter]:
+        """Parameters that come from ImageNet, and that training should move only gently."""
+        return ()
 
     @abstractmethod
     def loss(self, raw: Any, batch: Batch) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """YOLOv7-tiny, with the engine-room paper's changes as switches."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from training.inputs import input_size
 from training.networks.anchors import COCO_ANCHORS, refit
 from training.networks.attention import ATTENTION
 from training.networks.light_backbones import LightBackbone
+from training.networks.light_neck import WIDTH, LightNeck
 from training.networks.network import Network
 from training.networks.overlap import sides
 from training.networks.pretrained import imagenet_weights
@@ -118,11 +119,11 @@ class Neck(nn.Module):
 class Head(nn.Module):
     """Gives (B, H, W, anchors, 5 + classes): box, objectness and class logits."""
 
-    def __init__(self, unit: Unit, inputs: int, classes: int, stride: int) -> None:
+    def __init__(self, unit: nn.Module, width: int, classes: int, stride: int) -> None:
         super().__init__()
-        self.unit = unit(inputs, 2 * inputs, 3)
-        self.offset = nn.Parameter(0.02 * torch.randn(2 * inputs))
-        self.output = nn.Linear(2 * inputs, ANCHORS_PER_CELL * (5 + classes))
+        self.unit = unit
+        self.offset = nn.Parameter(0.02 * torch.randn(width))
+        self.output = nn.Linear(width, ANCHORS_PER_CELL * (5 + classes))
         self.scale = nn.Parameter(1 + 0.02 * torch.randn(self.output.out_features))
         # Start by expecting eight objects in a 640 px image.
         self.output.bias.data.view(ANCHORS_PER_CELL, -1)[:, 4] += math.log(8 / (640 / stride) ** 2)
@@ -145,12 +146,16 @@ class Yolo(Network):
         self.backbone = (
             ElanBackbone(unit, settings.pconv)
             if settings.backbone == "elan"
-            else LightBackbone(settings.backbone)
+            else LightBackbone(settings.backbone, settings.frozen)
         )
         self.attention = ATTENTION[settings.attention](self.backbone.widths[-1])
-        self.neck = Neck(unit, self.backbone.widths)
+        light, classes = settings.neck == "light", len(settings.classes)
+        self.neck = LightNeck(self.backbone.widths) if light else Neck(unit, self.backbone.widths)
         self.heads = nn.ModuleList(
-            Head(unit, 8 * stride, len(settings.classes), stride) for stride in STRIDES
+            Head(nn.Identity(), WIDTH, classes, stride)
+            if light
+            else Head(unit(8 * stride, 16 * stride, 3), 16 * stride, classes, stride)
+            for stride in STRIDES
         )
         self.register_buffer("anchors", torch.tensor(COCO_ANCHORS))
 
@@ -168,6 +173,10 @@ class Yolo(Network):
             self.backbone.adopt(weights)
         return weights is not None
 
+    def borrowed(self) -> Iterable[nn.Parameter]:
+        fresh = self.settings.backbone == "elan" or self.settings.weights == "random"
+        return () if fresh else self.backbone.parameters()
+
     def forward(self, images: Tensor) -> list[Tensor]:
         fine, middle, coarse = self.backbone(self.normalise(images))
         maps = self.neck(fine, middle, self.attention(coarse))
@@ -181,4 +190,6 @@ class Yolo(Network):
         return grid.boxes(), grid.scores()
 
     def explained_layers(self) -> Sequence[nn.Module]:
+        if isinstance(self.neck, LightNeck):
+            return [head.get_submodule("unit") for head in self.heads]
         return [self.neck.out8, self.neck.out16, self.neck.out32]
