@@ -223,7 +223,8 @@ class Sentry:
             yield place.alarm.finding("alarm", place)
 
     def _convincing(self, place: _Place, smoke: bool) -> bool:
-        if len(self._looks) < flicker.FEWEST_LOOKS:
+        covered_s = sum(look.step_s for look in self._looks)
+        if len(self._looks) < flicker.FEWEST_LOOKS or covered_s < 0.9 * self.settings.window_s:
             return False
         # Smoke has no flicker to tell it by, so it must reach the model's own threshold.
         if self._support(place) < (max(1.0, self.settings.support) if smoke else self.settings.support):
@@ -235,13 +236,9 @@ class Sentry:
 
     def _support(self, place: _Place) -> float:
         """Its mean score over the window, in thresholds. A look that missed it counts as 0."""
-        scores, threshold = (
-            {each.time_s: each.score for each in place.sightings},
-            self.thresholds[place.label],
-        )
-        shares = [
-            min(_MOST_SUPPORT, scores.get(look.time_s, 0) / max(threshold, 1e-3)) for look in self._looks
-        ]
+        threshold = max(self.thresholds[place.label], 1e-3)
+        scores = {each.time_s: min(_MOST_SUPPORT, each.score / threshold) for each in place.sightings}
+        shares = [scores.get(look.time_s, 0) for look in self._looks]
         return float(np.average(shares, weights=[look.step_s for look in self._looks]))
 
     def _patches(self, place: _Place) -> np.ndarray:

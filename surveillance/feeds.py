@@ -105,7 +105,8 @@ class Feed(threading.Thread):
         except UserError as error:
             self._put(Notice("error", time_s, {"reason": str(error)}))
         else:
-            self._put(Notice("end", time_s))
+            short = time_s < self.settings.window_s + self.settings.hold_s
+            self._put(Notice("end", time_s, {"warning": "too short for any alarm"} if short else {}))
 
     def _follow(self) -> None:
         while not self._stopping.is_set():
@@ -127,7 +128,7 @@ class Feed(threading.Thread):
         target, wait_s = self.address.target, self.settings.offline_s
         if self.address.kind != "webcam":
             options = dict(_LIVE)
-            if target.startswith("http") and ".m3u8" not in target:  # Motion JPEG has no time stamps
+            if target.startswith("http"):  # Motion JPEG has no time stamps
                 options["use_wallclock_as_timestamps"] = "1"
             return av.open(target, container_options=options, timeout=(2 * wait_s, wait_s))
         if sys.platform == "darwin":
@@ -137,6 +138,8 @@ class Feed(threading.Thread):
 
     def _read(self, container: InputContainer) -> str | None:
         """Until the connection should be made anew; the reason, if the camera is to blame."""
+        if container.duration and self.address.kind.startswith("http"):
+            return "it is a recording, not a camera: download it, and watch the file"
         opened_s = self.age_s
         for look in self._timed(Decoder(container, patience_s=4 * self.settings.offline_s)):
             self._offer(look)
@@ -149,23 +152,21 @@ class Feed(threading.Thread):
 
     def _timed(self, decoder: Decoder) -> Iterator[Look]:
         """Frames spaced by the camera's stamps, on our clock, so that time runs on over a reconnection."""
-        start_s, offset_s, in_step_s = None, math.inf, 0.0
+        offset_s, in_step_s = math.inf, 0.0
         for frame in decoder:
-            now_s = self.age_s
+            now_s, stamp_s = self.age_s, frame.time_s * (1 + _CLOCK_DRIFT)
             # The frame that came soonest after its stamp shows what no backlog looks like.
-            offset_s = min(offset_s, now_s - frame.time_s * (1 + _CLOCK_DRIFT))
-            due_s = offset_s + frame.time_s * (1 + _CLOCK_DRIFT)
-            if start_s is None:
-                start_s, self._next_s = max(now_s, self._next_s), 0.0
+            offset_s = min(offset_s, now_s - stamp_s)
+            due_s = offset_s + stamp_s
             if now_s - due_s < _BEHIND_S:
                 in_step_s = now_s
             elif now_s - in_step_s > _BEHIND_FOR_S:
                 raise UserError("it fell behind, and the backlog is dropped")
-            yield Look(replace(frame, time_s=start_s + frame.time_s), self._born + due_s)
+            yield Look(replace(frame, time_s=due_s), self._born + due_s)
 
     def _offer(self, look: Look) -> None:
         time_s = look.frame.time_s
-        if self._pulse.beats(look.frame):
+        if self._pulse.beats(look.frame, self.state == "frozen"):
             self._beat_s = time_s
             self._become("online", time_s)
         elif time_s - self._beat_s > self.settings.frozen_s:

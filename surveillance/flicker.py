@@ -9,6 +9,7 @@ _SIDE_PX = 48  # of a square with the area that a larger patch is scaled down to
 _MARGIN = 0.1
 _LIVELIEST = 0.05  # the share of a patch that counts: a flame's heart is clipped, and only its edge moves
 _FEWEST_PX = 5
+_MISFIT = 0.15  # the share of a flashing lamp's swing that clipping and compression leave unexplained
 _COOL = 20  # grey levels by which blue beats red where a pixel no longer counts as flame
 
 
@@ -27,12 +28,13 @@ def flicker(patches: np.ndarray) -> float:
     """Grey levels by which warm pixels of (looks, height, width, 3) go to and fro without ever repeating."""
     looks = patches.reshape(len(patches), -1, 3).astype(np.float32)
     before, now, after = looks[:-2], looks[1:-1], looks[2:]
-    # Someone who walks by moves an edge across a pixel once. A flame's edge comes back.
+    # Someone who walks by covers a pixel once or twice. A flame's edge comes back again and again.
     reversal = np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after)))
-    reversals = 1.5 * _strongest(reversal).mean(0)  # of three random looks, two in three reverse
+    thrice = np.sort(_strongest(reversal), 0)[-3]
     red, _, blue = np.sort(looks, 0)[-3].T
     warmth = np.clip(1 + (red - blue) / _COOL, 0, 1)  # an arc is blue; white and night monochrome count
-    return _liveliest(np.minimum(_novelty(looks), reversals) * warmth)
+    swing = _liveliest(_strongest(looks.std(0)))
+    return max(0.0, _liveliest(np.minimum(_novelty(looks), thrice) * warmth) - _MISFIT * swing)
 
 
 def drift(patches: np.ndarray) -> float:

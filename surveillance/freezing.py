@@ -9,6 +9,7 @@ from curation.frames import Frame
 _STRIDE = 3
 _MOVED = 32  # grey levels: more than an encoder's error
 _MOST_REMEMBERED = 2000
+_RECENT_FRAMES, _LIVELY = 50, 0.6  # over about how many frames, and what share of them must be new
 
 
 class Pulse:
@@ -20,9 +21,10 @@ class Pulse:
     def __init__(self) -> None:
         self._anchor = np.empty((0, 0), np.int16)
         self._seen: set[int] = set()
+        self._new_share = 0.0
 
-    def beats(self, frame: Frame) -> bool:
-        """Whether this frame shows anything new."""
+    def beats(self, frame: Frame, frozen: bool) -> bool:
+        """Whether this frame shows anything new. For a `frozen` camera, an encoder's few are not enough."""
         plane = frame.decoded.planes[0]
         rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
         picture = rows.reshape(plane.height, -1)[::_STRIDE, : plane.width : _STRIDE].astype(np.int16)
@@ -32,4 +34,5 @@ class Pulse:
         digest = zlib.crc32(picture.tobytes())
         new = digest not in self._seen
         self._seen.add(digest)
-        return new
+        self._new_share += (new - self._new_share) / _RECENT_FRAMES
+        return bool(moved) or (new and (not frozen or self._new_share > _LIVELY))

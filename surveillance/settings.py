@@ -15,7 +15,7 @@ class WatchSettings(Section):
         description="A place's mean score in the window, beside the model's threshold",
     )
     flicker: float = Field(
-        default=10, ge=0, le=255, description="Grey levels of change that never repeats; 0 lets lamps alarm"
+        default=6, ge=0, le=255, description="Grey levels of change that never repeats; 0 lets lamps alarm"
     )
     hold_s: float = Field(default=1, ge=0, le=600, description="How long both must hold before a fire alarm")
     smoke_hold_s: float = Field(default=5, ge=0, le=600, description="The same for smoke, with a model of it")
@@ -24,6 +24,6 @@ class WatchSettings(Section):
     )
     offline_s: float = Field(default=5, ge=1, le=600, description="A camera is offline after so long silent")
     frozen_s: float = Field(
-        default=15, ge=1, le=3600, description="And frozen after so long with no new frame"
+        default=10, ge=1, le=3600, description="And frozen after so long with no new frame"
     )
     status_s: float = Field(default=60, ge=1, le=3600, description="Time between a camera's status events")

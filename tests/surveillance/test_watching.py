@@ -82,9 +82,12 @@ def test_a_variable_frame_rate_is_timed_by_its_stamps_and_a_gap_is_told(tmp_path
 def test_a_frozen_picture_is_told_but_not_a_quiet_room(tmp_path, encode, scenes, events):
     quiet = scenes.clip(8)
     assert kinds(events(encode(tmp_path / "quiet.mp4", quiet), frozen_s=3)) == ["end"]
-    found = events(encode(tmp_path / "a.mp4", [*quiet[:10], *[quiet[10]] * 90, *quiet[11:20]]), frozen_s=3)
+    found = events(
+        encode(tmp_path / "a.mp4", [*quiet[:10], *[quiet[10]] * 190, *scenes.clip(1, scenes.lamp)]),
+        frozen_s=3,
+    )
     assert kinds(found) == ["frozen", "online", "end"]
-    assert found[1]["time_s"] == 10
+    assert found[1]["time_s"] == 20
 
 
 def test_a_snapshot_that_cannot_be_saved_costs_no_alarm(tmp_path, encode, scenes, events, capsys):
@@ -125,7 +128,7 @@ def test_a_webhook_that_never_answers_holds_up_nothing(monkeypatch, capsys):
         for _ in range(1200):
             hook.send({"event": "online", "time": time.time()})
         hook.close()
-    assert capsys.readouterr().err == "warning: 1000 events never reached the webhook\n"
+        assert capsys.readouterr().err == "warning: 1000 events never reached the webhook\n"
 
 
 def test_the_command_prints_only_json_lines(tmp_path, encode, scenes):
