@@ -14,7 +14,10 @@ from stokehold import commands
 from stokehold.lifeline import end_with_dvc
 
 # The help lists commands in the order in which they are needed. Any others come after these.
-ORDER = "init add inspect generate review label decisions detect watch score export calibrate convert study experiment"
+ORDER = (
+    "init add inspect generate review label decisions detect watch score export-model calibrate export "
+    "convert study experiment"
+)
 
 
 class _Commands(TyperGroup):

@@ -151,7 +151,7 @@ def _trained() -> Path | None:
         return None
     for file in sorted(workspace.root.glob("models/*.safetensors")):
         match open_model(file).description.settings:
-            case YoloSettings(backbone="elan", pconv=True, attention="ca", activation="leaky-relu"):
+            case YoloSettings(backbone="elan", neck="elan", pconv=True, attention="ca"):
                 return file
     return None
 

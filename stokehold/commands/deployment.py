@@ -78,7 +78,7 @@ def detect(
 
 
 @app.command()
-def export(
+def export_model(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The .onnx file to write.")],
     model: ModelOption = None,
 ) -> None:

@@ -1,4 +1,4 @@
-"""`stokehold detect`, `export` and the Python API, as a user meets them."""
+"""`stokehold detect`, `export-model` and the Python API, as a user meets them."""
 
 import json
 import shutil
@@ -103,7 +103,7 @@ def test_the_ready_model_is_the_default_and_a_workspaces_is_had_by_name(yolo_fil
 
 def test_python_and_an_exported_model_give_what_the_command_gives(fires):
     printed = json.loads(detect("photo.jpg", "--json", "-").stdout)
-    assert run("export", "out/fire.onnx", "--model", "fire.safetensors").exit_code == 0
+    assert run("export-model", "out/fire.onnx", "--model", "fire.safetensors").exit_code == 0
     assert stokehold.detect("photo.jpg", model="out/fire.onnx") == printed
     found = stokehold.load("fire.safetensors")(read_image(fires[0].path))
     assert found.boxes[0] == pytest.approx(printed[0]["detections"][0]["box"], abs=1)
@@ -173,9 +173,9 @@ MODEL = "--model fire.safetensors"
         (f"detect photo.jpg {MODEL} --out .", "already exists"),
         (f"detect photo.jpg {MODEL} --out boxed.mp4", "must end in .jpg"),
         (f"detect photo.jpg text.jpg {MODEL} --out boxed.jpg", "name a folder"),
-        ("export fire.safetensors", "must end in .onnx"),
-        (f"export text.onnx {MODEL}", "already exists"),
-        ("export new.onnx --model text.onnx", "already exported"),
+        ("export-model fire.safetensors", "must end in .onnx"),
+        (f"export-model text.onnx {MODEL}", "already exists"),
+        ("export-model new.onnx --model text.onnx", "already exported"),
     ],
 )
 def test_what_is_wrong_is_named_and_no_file_changes(command, cause):

@@ -62,8 +62,8 @@ def _calibration(model: Model, name: str, records: Sequence[Record]) -> Calibrat
     settings = model.description.settings
     training = [record for record in records if record.split == "train"]
     checked = _spread([r for r in records if r.split == "val" and fully_boxed(r, "fire")], CHECK_IMAGES)
-    if settings.kind == "cnn-svm":
-        return Calibration(model=name, verdict="int8 is not used: the classifier is too small to gain")
+    if settings.kind == "cnn-svm" or (settings.kind == "yolo" and settings.neck == "light"):
+        return Calibration(model=name, verdict="int8 is not used: this network is too light to gain by it")
     if not training or sum(box.label == "fire" for record in checked for box in record.boxes) < MIN_BOXES:
         needs = f"training images, and {MIN_BOXES} fire boxes in the validation split"
         return Calibration(model=name, verdict=f"int8 is not used: checking it takes {needs}")

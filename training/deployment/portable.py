@@ -36,7 +36,7 @@ class Portable:
 
 
 def open_model(path: Path) -> Portable:
-    """A model's safetensors file, or the ONNX file that `stokehold export` made of it."""
+    """A model's safetensors file, or the ONNX file that `export-model` made of it."""
     with reading_model(path):
         return _from_onnx(path) if is_onnx(path) else _from_weights(path)
 
