@@ -112,7 +112,9 @@ class Board:
         from fiftyone.core.service import ServerService
 
         class Confined(ServerService):
-            command = (sys.executable, "-P", "-m", "curation.review.fiftyone_server", str(port))
+            @property
+            def command(self) -> list[str]:
+                return [sys.executable, "-P", "-m", "curation.review.fiftyone_server", str(port)]
 
         service = Confined(port, address=LOOPBACK, do_not_track=True)
         try:

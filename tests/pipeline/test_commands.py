@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
-from stokehold import doctor, installation
+from stokehold import cli, doctor, installation
 from stokehold.cli import build
 from stokehold.scaffold import COPIED, create
 from stokehold.workspace import DECISIONS, Workspace
@@ -97,6 +97,16 @@ def test_doctor_says_how_to_get_what_is_missing(code, remedy):
     finding = doctor.Probe("Blender", code, "bpy", "rendering").run()
     assert finding.state == "missing"
     assert remedy in finding.remedy
+
+
+@pytest.mark.parametrize("family", ["app", "stages"])
+def test_no_command_hides_another(family):
+    names = [
+        command.name or command.callback.__name__.replace("_", "-")
+        for each in cli._families(family)
+        for command in each.registered_commands
+    ]
+    assert len(set(names)) == len(names)
 
 
 def test_doctor_and_run_name_the_same_libraries(checkout):

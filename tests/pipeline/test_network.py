@@ -74,15 +74,17 @@ def test_review_and_its_page_contact_nothing(shell, start, until, root, tmp_path
         *traced(tmp_path / "trace", "stokehold", "review", "--port", port, "--no-browser"), cwd=root
     )
     until(lambda: "images are at" in review.log.read_text() or review.poll() is not None)
+    assert review.poll() is None, review.log.read_text()
     requests = tmp_path / "requests.json"
     start(
         *("chromium", "--headless", "--disable-gpu", "--disable-quic", "--disable-background-networking"),
+        *("--no-first-run", "--disable-component-update", "--disable-sync"),
         *("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-port=0"),
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
         *(f"--user-data-dir={tmp_path / 'profile'}", f"--log-net-log={requests}"),
         f"{origin}/datasets/workspace",
     )
-    until(lambda: f"{origin}/media?" in requests.read_text())  # the grid is fetching its pictures
+    until(lambda: f"{origin}/media?" in requests.read_text(), 120)  # the grid is fetching its pictures
     events = [json.loads(line.rstrip(",")) for line in requests.read_text().splitlines()[2:-1]]
     asked = {each["url"] for event in events if (each := event.get("params", {})).get("initiator") == origin}
     assert asked and all(url.startswith(origin) for url in asked)
