@@ -192,7 +192,7 @@ def test_a_fresh_clone_pulls_the_same_data_and_models(shell, finished, photograp
     root, clone = shutil.copytree(finished[0], tmp_path / "ours", symlinks=True), tmp_path / "their clone"
     shell(root, "git", "init")
     shell(root, "stokehold", "add", photographs(tmp_path / "web", 1, True), "--classes=fire")
-    shell(root, "dvc", "repro", "ingest@web")
+    shell(root, "dvc", "repro", "ingest")
     shell(root, "dvc", "remote", "add", "--default", "store", tmp_path / "store")
     shell(root, "dvc", "push")
     shell(root, "git", "add", "--all")
