@@ -79,9 +79,9 @@ def root(finished):
 
 def test_one_command_reaches_the_report(finished):
     root, done = finished
-    generation = {"check", "simulate", "render", "backgrounds", "compose"}
+    generation = {"check", "simulate", "render", "backgrounds", "compose", "film"}
     assert ran(done) == generation | {"curate", "augment", "report"} | each_model(
-        "train", "predict", "export", "evaluate"
+        "train", "predict", "export", "evaluate", "alarms"
     )
     assert "WARNING" not in done.stderr
     records = dataset.load(root / "data/curated")
@@ -105,6 +105,8 @@ def test_dvc_reads_the_metrics_and_plots(root):
         plots = repo.plots.show()["workspace"]["sources"]["data"]
     scores = next(value["data"] for name, value in metrics.items() if name.endswith("scores/yolo.json"))
     assert 0 <= scores["synthetic"]["ap50"] <= 100
+    video = next(value["data"] for name, value in metrics.items() if name.endswith("alarms/yolo.json"))
+    assert video["synthetic"]["clips"] == 2 and video["synthetic"]["no_fire_minutes"] > 0
     assert any(name.endswith("training/yolo/plots/metrics/loss.tsv") for name in plots)
 
 
@@ -115,10 +117,12 @@ def test_dvc_reads_the_metrics_and_plots(root):
         ("compose.camera.noise", 2.5, {"compose"}),
         ("render.samples", 7, {"render"}),
         ("simulate.particles", 1234, {"simulate"}),
-        ("plan.seed", 99, {"simulate", "render", "compose"}),
+        ("plan.seed", 99, {"simulate", "render", "compose", "film"}),
         ("curate.balance.fire_share", 0.5, {"curate"}),
         ("augment.noise", 0.9, {"augment"} | each_model("train")),
         ("evaluate.examples", 1, each_model("evaluate")),
+        ("film.fps", 6, {"film"}),
+        ("watch.hold_s", 3, each_model("alarms")),
     ],
 )
 def test_a_setting_makes_only_its_own_stages_stale(root, name, value, expected):
@@ -164,7 +168,7 @@ def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, fin
     shell(root, "stokehold", "add", photographs(tmp_path / "cctv", 2, True), "--classes=fire", "--role=test")
     assert ran(shell(root, "dvc", "repro")) == {
         *("check", "ingest@web", "ingest@cctv", "backgrounds", "curate", "augment"),
-        *("train@yolo", "predict@yolo", "export@yolo", "evaluate@yolo", "report"),
+        *("train@yolo", "predict@yolo", "export@yolo", "evaluate@yolo", "alarms@yolo", "report"),
     }
     assert set(json.loads((root / "reports/scores/yolo.json").read_text())) == {"synthetic", "web", "cctv"}
     assert first_line(root).startswith("Scored on 12 real test images from cctv, web.")
@@ -202,5 +206,6 @@ def test_a_fresh_clone_pulls_the_same_data_and_models(shell, finished, photograp
     shell(clone, "stokehold", "stage", "check")
     assert (clone / "models/yolo.safetensors").is_file()
     for folder in ("data", "models", "predictions"):
-        assert tree(clone / folder) == tree(root / folder), folder
+        ours, theirs = ({item for item in tree(each / folder).items() if item[1]} for each in (root, clone))
+        assert ours == theirs, folder  # DVC keeps no empty folder
     assert stale(clone) == stale(root)
