@@ -141,11 +141,9 @@ def film_clip(studio: Studio, drafts: Path, clip: PlannedClip) -> None:
                 held = _shake(phases, time_s, width, height)
                 pixels = cv2.warpAffine(pixels, held, (width, height), borderMode=cv2.BORDER_REPLICATE)
             video.mux(track.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+            moved = [(box, _moved(box.xyxy, held, width, height)) for box in picture.boxes]
             frames.append(
-                [
-                    {"label": box.label, "box": _moved(box.xyxy, held, width, height), **box.attributes}
-                    for box in picture.boxes
-                ]
+                [{"label": box.label, "box": xyxy, **box.attributes} for box, xyxy in moved if xyxy]
             )
         video.mux(track.encode())
     showing = [n / fps for n, boxes in enumerate(frames) if any(box["label"] == "fire" for box in boxes)]
@@ -196,6 +194,9 @@ def _shake(phases: np.ndarray, time_s: float, width: int, height: int) -> np.nda
     return held
 
 
-def _moved(xyxy: Sequence[float], held: np.ndarray, width: int, height: int) -> list[float]:
+def _moved(xyxy: Sequence[float], held: np.ndarray, width: int, height: int) -> list[float] | None:
+    """None if most of it has left the picture."""
     corners = np.reshape(xyxy, (2, 2)) @ held[:, :2].T + held[:, 2]
-    return np.clip(corners, 0, (width, height)).round(1).ravel().tolist()
+    inside = np.clip(corners, 0, (width, height))
+    mostly = np.diff(inside, axis=0).prod() >= np.diff(corners, axis=0).prod() / 2
+    return inside.round(1).ravel().tolist() if mostly else None

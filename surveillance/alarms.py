@@ -9,13 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from surveillance import flicker, steadying
+from surveillance import flicker, sparks, steadying
 from surveillance.settings import WatchSettings
 from surveillance.zones import Zones
 from training.detections import Detections
 
 _FAINTEST = 0.25  # of the support that is asked for: a lower score is not even followed
 _MOST_SUPPORT = 1.5  # thresholds that one look counts for, so that a few sure looks cannot stand for all
+_SURE = 1.4  # thresholds, or half way from the threshold to 1 if that is less
 _MOST_PLACES = 12  # new ones in one look, of each class
 _SAME_PLACE, _SAME_SIZE = 0.4, 6.0  # overlap as a share of the smaller box, and the ratio of their areas
 _LONGEST_STEP_S = 1.0  # the most that one look counts for
@@ -226,13 +227,19 @@ class Sentry:
         covered_s = sum(look.step_s for look in self._looks)
         if len(self._looks) < flicker.FEWEST_LOOKS or covered_s < 0.9 * self.settings.window_s:
             return False
+        support = self._support(place)
         # Smoke has no flicker to tell it by, so it must reach the model's own threshold.
-        if self._support(place) < (max(1.0, self.settings.support) if smoke else self.settings.support):
+        if support < (max(1.0, self.settings.support) if smoke else self.settings.support):
             return False
         patches = self._patches(place)
         if smoke:
             return flicker.drift(patches) >= min(_SMOKE_DRIFT, self.settings.flicker)
-        return flicker.flicker(patches) >= self.settings.flicker
+        if flicker.flicker(patches) * support**0.5 < self.settings.flicker:
+            return False
+        # Hot work is what starts many fires, so sparks only ask for a model that is sure.
+        sure = support >= min(_SURE, (1 + 1 / max(self.thresholds[place.label], 1e-3)) / 2)
+        looks = [(look.pixels, look.pose) for look in self._looks]
+        return sure or sparks.falling(looks, place.box) < sparks.SHOWER
 
     def _support(self, place: _Place) -> float:
         """Its mean score over the window, in thresholds. A look that missed it counts as 0."""

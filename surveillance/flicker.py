@@ -10,7 +10,10 @@ _MARGIN = 0.1
 _LIVELIEST = 0.05  # the share of a patch that counts: a flame's heart is clipped, and only its edge moves
 _FEWEST_PX = 5
 _MISFIT = 0.15  # the share of a flashing lamp's swing that clipping and compression leave unexplained
-_COOL = 20  # grey levels by which blue beats red where a pixel no longer counts as flame
+_NOISE = 2.0  # in plain noise, the liveliest pixels beside the quietest quarter
+_UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_WARM = 25  # grey levels by which red must now and then beat blue for a pixel to count in full
 
 
 def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -26,40 +29,42 @@ def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 def flicker(patches: np.ndarray) -> float:
     """Grey levels by which warm pixels of (looks, height, width, 3) go to and fro without ever repeating."""
-    looks = patches.reshape(len(patches), -1, 3).astype(np.float32)
+    looks = _brightness(patches)
     before, now, after = looks[:-2], looks[1:-1], looks[2:]
     # Someone who walks by covers a pixel once or twice. A flame's edge comes back again and again.
-    reversal = np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after)))
-    thrice = np.sort(_strongest(reversal), 0)[-3]
-    red, _, blue = np.sort(looks, 0)[-3].T
-    warmth = np.clip(1 + (red - blue) / _COOL, 0, 1)  # an arc is blue; white and night monochrome count
-    swing = _liveliest(_strongest(looks.std(0)))
-    return max(0.0, _liveliest(np.minimum(_novelty(looks), thrice) * warmth) - _MISFIT * swing)
+    reversals = np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after)))
+    thrice = np.sort(reversals, 0)[-3]
+    redness = (patches[..., 0].astype(np.int16) - patches[..., 2]).reshape(looks.shape)
+    # An arc is blue. Grey counts half: it is steam by day, but a flame too in night monochrome.
+    warmth = np.clip(0.5 + np.sort(redness, 0)[-3] / (2 * _WARM), 0, 1)
+    level = _liveliest(np.minimum(_novelty(looks), thrice) * warmth)
+    return max(0.0, level - _MISFIT * _liveliest(looks.std(0)))
 
 
 def drift(patches: np.ndarray) -> float:
     """The same for smoke, which has any colour and need not come back."""
-    return _liveliest(_novelty(patches.reshape(len(patches), -1, 3).astype(np.float32)))
+    return _liveliest(_novelty(_brightness(patches)))
+
+
+def _brightness(patches: np.ndarray) -> np.ndarray:
+    """(looks, pixels). Video keeps colour so coarsely that its errors on a beacon would pass for flicker."""
+    return patches.reshape(len(patches), -1, 3) @ _LUMA
 
 
 def _novelty(looks: np.ndarray) -> np.ndarray:
-    """For each pixel, how far a typical look is from the best mix of all the others.
+    """For each pixel, how far a typical look is from the best mix of all the others, beyond noise.
 
     Light adds up, so lamps that dim, flash or turn give only mixes of a few pictures, and so does a slight
     shift of the camera. A flame has a new shape each time.
     """
-    flat = (looks - looks.mean(0)).reshape(len(looks), -1)
-    products = (flat @ flat.T).astype(float) / flat.shape[1]
+    changes = (looks - looks.mean(0)).astype(float)
     # Row i of the inverse, over its diagonal, leaves look i less its least-squares fit by the others.
-    inverse = np.linalg.inv(products + np.eye(len(looks)))
+    inverse = np.linalg.inv(changes @ changes.T / looks.shape[1] + np.eye(len(looks)))
     sums = inverse.sum(0)
     inverse -= np.outer(sums, sums) / sums.sum()  # with weights that add up to 1
-    unexplained = (inverse / np.diag(inverse)[:, None]).astype(np.float32) @ flat
-    return np.sort(_strongest(np.abs(unexplained).reshape(looks.shape)), 0)[len(looks) // 2]
-
-
-def _strongest(channels: np.ndarray) -> np.ndarray:
-    return np.maximum(np.maximum(channels[..., 0], channels[..., 1]), channels[..., 2])
+    unexplained = np.sort(np.abs(inverse / np.diag(inverse)[:, None] @ changes), 0)[len(looks) // 2]
+    unclipped = unexplained[np.abs(looks.mean(0) - 127.5) < _UNCLIPPED]
+    return unexplained - (_NOISE * np.quantile(unclipped, 0.25) if unclipped.size else 0)
 
 
 def _liveliest(levels: np.ndarray) -> float:

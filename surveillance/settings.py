@@ -9,13 +9,16 @@ class WatchSettings(Section):
     looks_per_s: float = Field(default=5, ge=1, le=10, description="Frames judged each second, at most")
     window_s: float = Field(default=2.5, ge=1, le=10, description="How far back evidence is gathered")
     support: float = Field(
-        default=0.4,
+        default=0.15,
         gt=0,
         le=5,
-        description="A place's mean score in the window, beside the model's threshold",
+        description="A place's least mean score in the window, as a share of the model's threshold",
     )
     flicker: float = Field(
-        default=6, ge=0, le=255, description="Grey levels of change that never repeats; 0 lets lamps alarm"
+        default=3,
+        ge=0,
+        le=255,
+        description="Grey levels of change that never repeats, at a support of 1; 0 lets lamps alarm",
     )
     hold_s: float = Field(default=1, ge=0, le=600, description="How long both must hold before a fire alarm")
     smoke_hold_s: float = Field(default=5, ge=0, le=600, description="The same for smoke, with a model of it")

@@ -16,7 +16,7 @@ import psutil
 
 from stokehold import watching
 from stokehold.loopback import Cameras
-from surveillance import addresses
+from surveillance import addresses, zones
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
 from surveillance.watching import watch
@@ -57,10 +57,11 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
                 threading.Timer(killed_s + down_s, cameras.start),
             ]
             inputs = addresses.parse([f"{name}={cameras.url(name)}" for name in clips])
+            masks = zones.parse(["0,0,0.2,0.08"], list(clips))  # the frames' numbers
             try:
                 for timer in timers:
                     timer.start()
-                with closing(watch(inputs, stopwatch, WatchSettings(status_s=2))) as watched:
+                with closing(watch(inputs, stopwatch, WatchSettings(status_s=2), masks)) as watched:
                     for event in watched:
                         now_s = time.monotonic() - cameras.epoch
                         events.append((now_s, event))

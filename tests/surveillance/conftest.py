@@ -106,6 +106,10 @@ class Scenes:
             cv2.line(image, (x, 100), (foot, 130), self.ORANGE, 6)
         cv2.line(image, (x, 100), (x, 72), self.ORANGE, 13)
 
+    def sparks(self, image, time_s):
+        for x, y in self.rng.uniform((50, 115), (190, 158), (8, 2)).astype(int).tolist():
+            cv2.line(image, (x, y), (x + 2, y + 3), (255, 230, 190), 2)
+
     def shake(self, image, time_s):
         held = cv2.getRotationMatrix2D((120, 80), self.rng.normal(0, 0.7), 1.1)
         held[:, 2] += self.rng.normal(0, 2, 2) + 8 * np.sin(time_s)

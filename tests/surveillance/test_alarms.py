@@ -40,6 +40,14 @@ def test_what_only_looks_like_fire_raises_none(scenes, judge, name, shaken):
     assert not judge(getattr(scenes, name), *[scenes.shake] * shaken)
 
 
+@pytest.mark.parametrize("burning", [False, True])
+def test_a_noisy_sensor_is_no_flicker_and_hides_none(scenes, judge, burning):
+    def grainy(image, time_s):
+        return np.clip(image + scenes.rng.normal(0, 9, (160, 240, 1)), 0, 255).astype(np.uint8)
+
+    assert len(judge(scenes.lamp, *[scenes.flame()] * burning, alter=grainy)) == burning
+
+
 def test_it_is_flicker_that_refuses_a_lamp(scenes, judge):
     assert [finding.event for _, finding in judge(scenes.lamp, flicker=0)] == ["alarm"]
 
@@ -67,6 +75,17 @@ def test_a_detector_that_misses_half_the_frames_is_enough(scenes, judge, orange)
             return found.where(scenes.rng.random(len(found.scores)) < 0.5)
 
     assert len(judge(scenes.flame(), detector=Patchy())) == 1
+
+
+@pytest.mark.parametrize(
+    ("score", "sparking", "alarms"), [(0.15, False, 1), (0.55, True, 0), (0.8, True, 1), (0.02, False, 0)]
+)
+def test_flicker_makes_up_for_a_low_score_unless_sparks_fall(scenes, judge, score, sparking, alarms):
+    def detector(image):
+        return Detections(np.array([[106.0, 92, 134, 132]]), np.array([score]), np.array([0]))
+
+    detector.thresholds = {"fire": 0.5}
+    assert len(judge(scenes.flame(), *[scenes.sparks] * sparking, detector=detector)) == alarms
 
 
 def test_two_fires_are_two_alarms(scenes, judge):
