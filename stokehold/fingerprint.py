@@ -39,6 +39,7 @@ class Code:
     def __init__(self, folder: Path, packages: Iterable[str]) -> None:
         paths = (path for package in packages for path in (folder / package).rglob("*.py"))
         self._modules = {module.name: module for module in (_Module(folder, path) for path in paths)}
+        self._read: dict[ast.stmt, tuple[set[bytes], list[str]]] = {}
 
     def fingerprint(self, function: str) -> str:
         """One line for each module that the function, given by its dotted name, reaches."""
@@ -50,13 +51,21 @@ class Code:
                 if statement in seen:
                     continue
                 seen.add(statement)
-                references = sorted(module.references(statement))
-                parts[module.name].add(f"{ast.unparse(statement)}\n{references}".encode())
-                waiting += references
-                for text in _strings(statement):
-                    waiting += self._modules_named(text)
-                    parts[module.name].update(module.data(text))
+                if statement not in self._read:
+                    self._read[statement] = self._content(module, statement)
+                content, reached = self._read[statement]
+                parts[module.name] |= content
+                waiting += reached
         return "".join(f"{_digest(sorted(parts[name]))}  {name}\n" for name in sorted(parts))
+
+    def _content(self, module: "_Module", statement: ast.stmt) -> tuple[set[bytes], list[str]]:
+        """What a statement adds to a fingerprint, and the dotted names that it leads to."""
+        reached = sorted(module.references(statement))
+        content = {f"{ast.unparse(statement)}\n{reached}".encode()}
+        for text in _strings(statement):
+            reached += self._modules_named(text)
+            content.update(module.data(text))
+        return content, reached
 
     def _statements(self, dotted: str) -> Iterator[tuple["_Module", ast.stmt]]:
         """What defines a dotted name, and what runs on the way when its module is imported."""
