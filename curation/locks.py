@@ -9,11 +9,11 @@ from curation.errors import UserError
 
 
 @contextmanager
-def locked(file: Path, folder: Path, shared: bool = False) -> Iterator[None]:
-    """Hold `file`, which stands for `folder`, alone or `shared` with other readers."""
+def locked(file: Path, what: Path | str, shared: bool = False) -> Iterator[None]:
+    """Hold `file`, which stands for `what`, alone or `shared` with other readers."""
     with file.open("r" if shared else "a") as held:
         try:
             fcntl.flock(held, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise UserError(f"another run is using {folder}: wait for it to end") from None
+            raise UserError(f"another run is using {what}: end it, or wait for it") from None
         yield

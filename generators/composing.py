@@ -136,6 +136,9 @@ def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.W
         studio = replace(studio, threads=workers.threads_each(pool, len(missing)))
         work = partial(finish, studio, drafts)
         workers.run(work, missing, pool, "composing", recycle=bool(studio.traced), shared=drafts)
+        # Listing the folders again also makes NFS forget that the new files were not there.
+        if missing and _tidy(folder, jobs):
+            raise UserError(f"some of the workers' files have not reached {folder}: run again to go on")
         burning = 0
 
         def records() -> Iterator[Record]:

@@ -7,7 +7,6 @@ from pydantic import AfterValidator, Field
 from curation.section import Section
 
 Area = Literal["main-engine", "generators", "separators", "boiler", "pumps", "switchboard"]
-Kind = Literal["pool", "spray", "leak", "cabinet", "lagging", "wall", "deckhead"]
 Lighting = Literal["full", "partial", "emergency", "blackout"]
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -55,8 +55,7 @@ def review(
     """Look through the images in FiftyOne, likeliest mistakes first. Edits are saved as you make them."""
     import webbrowser
 
-    from filelock import FileLock, Timeout
-
+    from curation.locks import locked
     from curation.review import catalogue, decisions, ports
     from curation.review.fiftyone_app import Board
 
@@ -70,12 +69,8 @@ def review(
     else:
         collection = _collection(Workspace.find())
     opinions = _opinions(workspace, model, state)
-    try:
-        lock = FileLock(state / f"{name}.lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError("these images are already open in another `stokehold review`") from None
-
-    with lock:
+    state.mkdir(parents=True, exist_ok=True)
+    with locked(state / f"{name}.lock", "the review of these images"):
         board = Board(state / "fiftyone", name, file)
         board.save()
         items = collection.items(decisions.read(file))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from curation import dataset, sources
+from curation import dataset, output, sources
 from curation.dataset import Box, Record
 from curation.errors import UserError
 from curation.export import convert, export
@@ -152,3 +152,13 @@ def test_fiftyone_reads_our_exports_to_the_same_counts(curated, tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1]) == expected
+
+
+def test_a_folder_being_written_keeps_others_out_and_a_killed_ones_remains_are_cleared(tmp_path):
+    (left := tmp_path / f".out{output.UNFINISHED}/new").mkdir(parents=True)
+    (left / "half.jpg").touch()
+    with output.new_folder(tmp_path / "out") as draft:
+        (draft / "whole.jpg").touch()
+        with pytest.raises(UserError, match="another run"), output.new_folder(tmp_path / "out"):
+            pass
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "whole.jpg"]

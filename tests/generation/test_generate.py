@@ -18,6 +18,11 @@ def contents(folder):
     }
 
 
+def times(folder):
+    files = [*folder.glob("images/*"), *folder.glob(".work/*/*.exr"), *folder.glob(".work/*/*.npz")]
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
 def test_the_dataset_is_coco_with_exactly_the_images_asked_for(generated):
     coco, records = COCO(generated / "annotations.json"), dataset.load(generated)
     assert len(coco.imgs) == len(list((generated / "images").iterdir())) == 20
@@ -38,11 +43,10 @@ def test_the_dataset_is_coco_with_exactly_the_images_asked_for(generated):
 
 def test_a_run_in_steps_with_one_worker_gives_the_same_bytes(command, options, generated, tmp_path):
     command("generate", tmp_path, "--count", 10, "--workers", 1, *options)
-    first = tmp_path / "images/view-000000-00.jpg"
-    made = first.stat().st_mtime_ns
+    first = times(tmp_path)
     command("generate", tmp_path, "--count", 20, "--workers", 1, *options)
     assert contents(tmp_path) == contents(generated)
-    assert first.stat().st_mtime_ns == made
+    assert first.items() < times(tmp_path).items()
 
 
 def test_a_rerun_mends_gaps_drops_extras_and_spares_the_users_files(command, options, generated, tmp_path):
@@ -100,7 +104,11 @@ def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, 
     wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 160, (120, 160, 3), np.uint8), (0, 0), 2)
     cv2.imwrite(str(tmp_path / "photos/wall.jpg"), wall)
     cv2.imwrite(str(tmp_path / "photos/wall.mask.png"), mask)
-    command("generate", tmp_path / "out", "--count", 34, "--size", 160, "--backgrounds", tmp_path / "photos")
+    arguments = ["generate", tmp_path / "out", "--size", 160, "--backgrounds", tmp_path / "photos"]
+    command(*arguments, "--count", 3)
+    first = times(tmp_path / "out")
+    command(*arguments, "--count", 34)
+    assert first.items() < times(tmp_path / "out").items()
     records = dataset.load(tmp_path / "out")
     assert len(records) == 34
     assert {(record.group, record.split) for record in records} == {
