@@ -75,9 +75,9 @@ def summarise(folder: Path, chart: Path) -> None:
         first, *_, last = (indices := list(places)) * 2
         if wall_s[indices].sum() > 0.08 * wall_s.sum():
             axes.axvspan(minutes[first], minutes[last], color="0.93", ec="white", lw=2)
-            axes.text(minutes[first], 0.02, f" {stage}", transform=axes.get_xaxis_transform())
-    axes.set(xlabel="minutes", ylabel="MB", ylim=(0, None))
-    axes.legend()
+            axes.text(minutes[first], 0.93, f" {stage}", transform=axes.get_xaxis_transform())
+    axes.set(xlabel="minutes", ylabel="MB", ylim=(0, 1.15 * max(*memory_mb, *disk_mb)))
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     figure.savefig(chart, dpi=110)
     print(f"The chart is {chart}")
 
