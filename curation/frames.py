@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,7 +79,8 @@ class Decoder:
             raise UnreadableImage("its video is in an unknown encoding")
         self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         self.patience_s = patience_s
-        self.rate = self.stream.guessed_rate or 25
+        rate = self.stream.guessed_rate or 25
+        self.rate = Fraction(rate.numerator, rate.denominator)
         self.damaged = 0  # packets that did not decode
         self.read_to_s = 0.0  # the end of the latest packet of any track, on the container's clock
 
@@ -108,7 +110,7 @@ class Decoder:
             if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
                 end_s = float((ticks + (packet.duration or 0)) * packet.time_base)
                 self.read_to_s = max(self.read_to_s, end_s)
-            if packet.stream.index != self.stream.index:
+            if packet.stream is not self.stream:
                 continue
             try:
                 frames = self.stream.decode(packet)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from blender_scenes.scene import Vector
 from generators.lighting import positions
 from generators.plates import Plate
 
@@ -29,7 +30,7 @@ class Walker:
     def draw(self, image: np.ndarray, plate: Plate, ambient: np.ndarray, time_s: float) -> None:
         """Into linear light, behind whatever the room has in front."""
         camera, paint = plate.view.camera, np.zeros((*plate.depth.shape, 4), np.uint8)
-        limbs = [(*camera.project([a, b]), radius, colour) for a, b, radius, colour in self._limbs(time_s)]
+        limbs = [(camera.project(a), camera.project(b), r, ink) for a, b, r, ink in self._limbs(time_s)]
         depth = float(np.median([start[2] for start, *_ in limbs]))
         for start, end, radius_m, colour in sorted(limbs, key=lambda limb: -limb[0][2] - limb[1][2]):
             ends = [(int(x * 2**_SUBPIXEL_BITS), int(y * 2**_SUBPIXEL_BITS)) for x, y, _ in (start, end)]
@@ -51,7 +52,7 @@ class Walker:
         working, beat = leg % 2, np.sin(2 * np.pi * self.working_hz * time_s)
         swing = 0.0 if working else np.sin(2 * np.pi * np.linalg.norm(place - start) / _STRIDE_M)
         lean = 0.06 + working * (0.12 + 0.04 * beat)
-        limbs = [
+        limbs: list[tuple[Vector, Vector, float, tuple[int, int, int]]] = [
             ((0, 0, 0.98), (lean, 0, 1.33), 0.17, _OVERALLS),
             ((lean, 0, 1.57), (lean, 0, 1.62), 0.085, _SKIN),
             ((lean - 0.02, 0, 1.7), (lean + 0.03, 0, 1.7), 0.1, self.helmet),

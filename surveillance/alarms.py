@@ -201,6 +201,8 @@ class Sentry:
         hold_s = self.settings.smoke_hold_s if smoke else self.settings.hold_s
         if not self._convincing(place, smoke):
             place.held_s = max(0.0, place.held_s - step_s)
+            if place.alarm and self._support(place) >= 1:  # a fire that whites out stops flickering
+                place.alarm.quiet_s = 0.0
             return
         place.held_s = min(hold_s, place.held_s + step_s)
         if place.alarm not in self._alarms:

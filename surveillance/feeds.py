@@ -16,6 +16,7 @@ from av.container import InputContainer
 from curation.errors import UserError
 from curation.frames import Decoder, Frame
 from surveillance.addresses import Address
+from surveillance.flicker import FEWEST_LOOKS
 from surveillance.freezing import Pulse
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
@@ -25,11 +26,13 @@ _REFUSED_RETRY_S = 30.0  # many cameras lock an account that tries a wrong passw
 _BEHIND_S, _BEHIND_FOR_S = 0.7, 3.0  # a burst after a hiccup catches up sooner than this
 _CLOCK_DRIFT = 0.002  # how much slower than ours a camera's clock may run
 _LIVE = {
-    "rtsp_transport": "tcp",  # UDP loses packets, and the smears look like motion
-    "allowed_media_types": "video",
     "analyzeduration": "500000",
     "fpsprobesize": "0",
     "protocol_whitelist": "rtsp,rtsps,rtp,rtmp,rtmps,http,https,tcp,tls,crypto",
+}
+_BY_SCHEME = {
+    "rtsp": {"rtsp_transport": "tcp", "allowed_media_types": "video"},  # UDP's losses smear the picture
+    "http": {"use_wallclock_as_timestamps": "1"},  # Motion JPEG has no time stamps
 }
 
 
@@ -93,19 +96,19 @@ class Feed(threading.Thread):
             self._put(error)
 
     def _play(self) -> None:
-        time_s, self.state = 0.0, "online"
+        time_s, count, self.state = 0.0, 0, "online"
         try:
             for frame in Video(Path(self.address.target)):
                 if self._stopping.is_set():
                     return
                 if frame.time_s - time_s > self.settings.offline_s:
                     self._become("offline", time_s, reason="the recording has a gap")
-                time_s = frame.time_s
+                time_s, count = frame.time_s, count + 1
                 self._offer(Look(frame, time.monotonic()))
         except UserError as error:
             self._put(Notice("error", time_s, {"reason": str(error)}))
         else:
-            short = time_s < self.settings.window_s + self.settings.hold_s
+            short = time_s < self.settings.window_s + self.settings.hold_s or count < FEWEST_LOOKS
             self._put(Notice("end", time_s, {"warning": "too short for any alarm"} if short else {}))
 
     def _follow(self) -> None:
@@ -127,9 +130,7 @@ class Feed(threading.Thread):
     def _connect(self) -> InputContainer:
         target, wait_s = self.address.target, self.settings.offline_s
         if self.address.kind != "webcam":
-            options = dict(_LIVE)
-            if target.startswith("http"):  # Motion JPEG has no time stamps
-                options["use_wallclock_as_timestamps"] = "1"
+            options = _LIVE | _BY_SCHEME.get(self.address.kind.removesuffix("s"), {})
             return av.open(target, container_options=options, timeout=(2 * wait_s, wait_s))
         if sys.platform == "darwin":
             return av.open(target, format="avfoundation", container_options={"framerate": "30"})

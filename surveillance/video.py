@@ -1,7 +1,6 @@
 """The frames of a video file. What could not be read is an error, so that it never passes for "no fire"."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 
 from curation.errors import UserError
@@ -26,7 +25,7 @@ class Video:
         try:
             with opened_video(path) as container:
                 decoder = Decoder(container)
-                self.rate, self.duration_s = Fraction(decoder.rate), _declared_s(decoder)
+                self.rate, self.duration_s = decoder.rate, _declared_s(decoder)
         except UnreadableImage as error:
             raise UserError(f"Cannot read {path}: {error}") from None
 

@@ -118,7 +118,7 @@ def _encode(folder: Path, size: tuple[int, int]) -> list[Path]:
             encoding = {"preset": "veryfast", "tune": "zerolatency", "g": str(_KEY_FRAME_S * _FPS)}
             track = video.add_stream("libx264", _FPS, options=encoding, width=size[0], height=size[1])
             for frame in Video(source):
-                pixels = cv2.resize(frame.rgb(), size)
+                pixels = cv2.resize(frame.rgb(), size).astype(np.uint8)
                 for bit in range(_BITS):
                     pixels[:cell, bit * cell : (bit + 1) * cell] = 255 * (frame.number >> bit & 1)
                 video.mux(track.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))

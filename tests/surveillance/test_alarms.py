@@ -110,6 +110,14 @@ def test_a_frozen_picture_clears_no_alarm(scenes, judge):
     assert [each.event for _, each in found] == ["alarm"]
 
 
+def test_an_alarm_stands_while_the_model_still_sees_fire_there(scenes, judge):
+    def glare(image, time_s):
+        if time_s >= 4:
+            image[90:132, 105:135] = scenes.ORANGE
+
+    assert [each.event for _, each in judge(scenes.flame(end_s=4), glare, seconds=12, clear_s=2)] == ["alarm"]
+
+
 def test_a_change_of_resolution_is_neither_a_new_fire_nor_growth(scenes, judge):
     def enlarged(image, time_s):
         return cv2.resize(image, None, fx=2, fy=2) if time_s > 4 else image

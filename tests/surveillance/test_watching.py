@@ -1,10 +1,12 @@
 """Files through the whole loop, the webhook, and the command."""
 
+import io
 import json
 import socket
 import subprocess
 import threading
 import time
+from contextlib import closing, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -90,6 +92,33 @@ def test_a_frozen_picture_is_told_but_not_a_quiet_room(tmp_path, encode, scenes,
     assert found[1]["time_s"] == 20
 
 
+def test_motion_jpeg_is_timed_by_its_arrival(scenes, orange):
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(OSError):
+                while True:
+                    Image.fromarray(scenes.shot(scenes.flame())).save(jpeg := io.BytesIO(), "JPEG")
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
+                    self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+                    time.sleep(0.15)
+
+    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        inputs = addresses.parse([f"http://127.0.0.1:{server.server_port}/video?pwd=SECRET"])
+        with closing(watch(inputs, orange(), WatchSettings())) as found:
+            online, alarm = next(found), next(found)
+    assert kinds([online, alarm]) == ["online", "alarm"] and "SECRET" not in str(alarm)
+
+
+def test_a_webcam_that_is_not_there_is_offline(orange):
+    with closing(watch(addresses.parse(["/dev/video199"]), orange(), WatchSettings())) as found:
+        event = next(found)
+    assert (event["event"], event["camera"]) == ("offline", "webcam199")
+
+
 def test_a_snapshot_that_cannot_be_saved_costs_no_alarm(tmp_path, encode, scenes, events, capsys):
     clip = encode(tmp_path / "a.mp4", scenes.clip(4, scenes.flame()))
     alarm = events(clip, snapshot=partial(save_snapshot, clip / "below"))[0]
@@ -139,6 +168,7 @@ def test_the_command_prints_only_json_lines(tmp_path, encode, scenes):
     (tmp_path / "params.yaml").write_text("watch:\n  looks_per_s: 2\n")
     done = command("a.mp4", "--params", "params.yaml")
     assert done.returncode == 0 and "ready model" in done.stderr
-    assert kinds(map(json.loads, done.stdout.splitlines())) == ["end"]
+    [end] = map(json.loads, done.stdout.splitlines())
+    assert (end["event"], end["warning"]) == ("end", "too short for any alarm")
     done = command("a.mp4", "--webhook", "hooks/SECRET")
     assert (done.returncode, done.stdout) == (1, "") and "SECRET" not in done.stderr
