@@ -14,7 +14,7 @@ from generators.plan import stream
 from generators.plates import LUMINANCE, Plate
 from generators.shots import Shot
 
-_WHITE_IN_MEANS = 2.2  # a white surface beside the mean of a room
+WHITE_IN_MEANS = 2.2  # a white surface beside the mean of a room
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def ambient_light(plate: Plate, shot: Shot) -> np.ndarray:
     for group, gain in shot.lighting.gains.items():
         image = plate.lamps[group][::8, ::8] if group in plate.lamps else 0.4 * plate.glows[group][::4, ::4]
         total += float(np.minimum(image @ LUMINANCE, 1).mean()) * np.array(gain)
-    return _WHITE_IN_MEANS * total
+    return WHITE_IN_MEANS * total
 
 
 def _gases(plate: Plate, fire: Fire, simulated: Path, ambient: np.ndarray, steam: bool) -> Gases:

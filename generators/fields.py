@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import product
 
+import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, maximum_filter
 
@@ -28,6 +29,8 @@ def flame(fire: Fire, site: Site, density: Density, camera: Camera) -> Volume:
     sheet = float(np.clip(4 * grid.voxel_m / fire.width_m, 0.08, 0.25))
     look = np.array([sheet, 0.12 + 0.6 * sheet, 0.13 * fire.raggedness])
     kernels.shape_flame(*grid.arguments(fineness, 0.5), grid.heights / fire.height_m, look)
+    if fire.patchiness:
+        grid.values[..., 0] *= _patches(fire, site, camera, grid)
     grid.values[..., 0] *= fire.sootiness * 0.55 / (sheet * fire.width_m)
     colours = physics.blackbody(fire.kelvin - _COOLEST_BELOW_K * (1 - _SHADES))
     return grid.volume(colours * fire.radiance / colours[-1, 0])
@@ -126,6 +129,25 @@ class _Grid:
         to_world = np.eye(4)
         to_world[:3, :3], to_world[:3, 3] = pose * self.step_m, pose @ self.low_m + self.site.position
         return Volume(self.values, palette.astype(np.float32), to_world)
+
+
+def _patches(fire: Fire, site: Site, camera: Camera, grid: _Grid) -> np.ndarray:
+    """How much of each voxel burns. Uneven fuel leaves gaps, most of them low down, that stay where they are.
+
+    They run along the line of sight, or the flame behind would fill them.
+    """
+    x, y = (grid.low_m[axis] + np.arange(grid.values.shape[axis]) * grid.step_m[axis] for axis in range(2))
+    sight = np.subtract(site.position, camera.position)
+    turn = np.arctan2(sight[1], sight[0]) - fire.yaw
+    across = y[None] * np.cos(turn) - x[:, None] * np.sin(turn)
+    rng, side = np.random.default_rng(fire.fuel_seed), 4 * kernels.NOISE_SIDE
+    layer = _noise_tile()[rng.integers(kernels.NOISE_SIDE), ..., 0]
+    pattern = cv2.resize(np.ascontiguousarray(layer), (side, side), interpolation=cv2.INTER_CUBIC)
+    per_m = rng.uniform(40, 120) / fire.width_m
+    columns = (across * per_m + rng.integers(side)).astype(int) % side
+    rows = (grid.heights * per_m * rng.uniform(0.25, 0.7) + rng.integers(side)).astype(int) % side
+    lowness = np.clip(1.15 - grid.heights / fire.height_m, 0, 1).astype(np.float32)
+    return (np.clip(1.2 * (pattern[:, rows] + 1.5 - 2.1 * fire.patchiness * lowness), 0, 1) ** 3)[columns]
 
 
 @cache

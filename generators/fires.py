@@ -9,13 +9,15 @@ from generators import physics, simulations
 from generators.plan import log_uniform
 
 _SMALLEST_M = 0.06
+_THIN_SHARE = 0.18  # dim flames that the room shows through
+_BLOWN_SHARE = 0.2  # of the flames that stand free, those that a fan lays over
 _HEAT_FLUX_KW_M2 = (350.0, 2200.0)  # from an oily film to deep diesel
 _HEIGHT_IN_WIDTHS = {
     "spray": (1.0, 1.8),
-    "leak": (1.5, 3.6),
+    "leak": (1.5, 5.0),
     "cabinet": (1.0, 2.6),
-    "lagging": (0.55, 1.6),
-    "wall": (1.8, 4.5),
+    "lagging": (0.35, 1.6),
+    "wall": (1.8, 7.0),
 }
 
 
@@ -46,6 +48,8 @@ class Fire:
     kelvin: float
     sootiness: float
     raggedness: float
+    patchiness: float
+    fuel_seed: int
     plume: Plume | None
 
     @property
@@ -59,7 +63,7 @@ class Fire:
 
 def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random.Generator) -> Fire:
     kind = site.kind
-    width = log_uniform(rng, min(_SMALLEST_M, site.span_m), site.span_m) ** 0.6 * site.span_m**0.4
+    width = log_uniform(rng, min(_SMALLEST_M, site.span_m), site.span_m) ** 0.8 * site.span_m**0.2
     if kind == "deckhead" and rng.random() < 0.75:
         height, width = 1.1 * site.headroom_m, site.headroom_m / 3 * rng.uniform(0.4, 0.9)
     else:
@@ -70,8 +74,9 @@ def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random
             height = width * log_uniform(rng, *_HEIGHT_IN_WIDTHS[kind])
         fit = min(1.0, 0.9 * site.headroom_m / height)
         width, height = width * fit, height * fit
-    free = kind in ("pool", "lagging")
-    draught = rng.normal(0, 0.1 if free else 0.05, 2) * (kind != "deckhead")
+    free, thin = kind in ("pool", "lagging"), rng.random() < _THIN_SHARE
+    wind = 0.7 if rng.random() < _BLOWN_SHARE else 0.1
+    draught = rng.normal(0, wind if free else 0.05, 2) * (kind != "deckhead")
     return Fire(
         site=number,
         kind=kind,
@@ -81,10 +86,12 @@ def draw_fire(number: int, site: Site, split: str, variants: int, rng: np.random
         yaw=round(rng.uniform(0, 2 * np.pi) if kind == "pool" else site.yaw, 4),
         lean=(round(float(draught[0] if free else abs(draught[0])), 4), round(float(draught[1]), 4)),
         puffs=round(rng.uniform(0, 500), 4),
-        radiance=round(log_uniform(rng, 16, 180), 3),
-        kelvin=round(rng.uniform(1550, 1950)),
-        sootiness=round(log_uniform(rng, 0.5, 2.2), 3),
-        raggedness=round(rng.uniform(0.6, 1.3), 3),
+        radiance=round(log_uniform(rng, *((8, 50) if thin else (25, 400))), 3),
+        kelvin=round(rng.uniform(1550, 2100)),
+        sootiness=round(log_uniform(rng, *((0.25, 1.2) if thin else (0.5, 2.2))), 3),
+        raggedness=round(rng.uniform(0.6, 1.9), 3),
+        patchiness=round(max(0.0, rng.uniform(-0.5, 1)), 3),
+        fuel_seed=int(rng.integers(2**31)),
         plume=None,
     )
 

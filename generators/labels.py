@@ -9,15 +9,15 @@ from pycocotools import mask as rle
 
 from curation.dataset import Box
 
-_FLAME_RED = 0.12  # the least exposed red light that reads as flame, however dark the room
-_FLAME_CONTRAST = 0.45  # and the least beside what is behind it
-_FLAME_WISP = 0.1  # and beside its own brightest part, up to where that clips
+_FLAME_RED = 0.18  # the least exposed red light that reads as flame, however dark the room
+_FLAME_CONTRAST = 0.6  # and the least beside what is behind it
+_FLAME_WISP = 0.3  # and beside its own brightest part, up to where that clips: people box the bright body
 _CLIPPED = 3.0
 _SMOKE_OPACITY, _SMOKE_CONTRAST = 0.2, 0.07
 _FEWEST_FLAME_PX, _FEWEST_SMOKE_PX = 6, 60
 _SPECK = 0.02  # a detached piece under this share of the whole does not stretch the box
-_MARGIN = 0.04  # people draw boxes a little loose
-_SAME_FIRE = 0.3  # overlap, as a share of the smaller box, at which two flames read as one
+_MARGIN = 2.5 / 640  # of the image's width: people draw boxes a little loose
+_SAME_FIRE = 0.1  # overlap, as a share of the smaller box, at which two flames read as one
 
 
 def flame_mask(flame: np.ndarray, behind: np.ndarray) -> np.ndarray | None:
@@ -70,7 +70,7 @@ def _overlap(one: np.ndarray, other: np.ndarray) -> float:
 
 def _box(label: str, mask: np.ndarray, attributes: Mapping[str, Any]) -> Box:
     x, y, width, height = cv2.boundingRect(mask)
-    margin = round(mask.shape[1] / 640 + _MARGIN * min(width, height), 1)
+    margin = round(_MARGIN * mask.shape[1], 1)
     xyxy = (
         max(0.0, x - margin),
         max(0.0, y - margin),

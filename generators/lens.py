@@ -1,4 +1,4 @@
-"""The geometry of the camera: zoom, roll, barrel distortion and mirroring. Labels pass through it too."""
+"""The geometry of the camera: zoom, roll, distortion and mirroring. Labels pass through it too."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,16 +6,22 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+_SQUEEZED_SHARE = 0.3
+
 
 @dataclass(frozen=True)
 class Lens:
-    """Zooms about `anchor`, given in shares of the frame, which therefore stays in view."""
+    """Zooms about `anchor`, given in shares of the frame, which therefore stays in view.
+
+    `squeeze` makes everything taller, as a recorder does that stores a wide picture in a narrow frame.
+    """
 
     zoom: float = 1.0
     anchor: tuple[float, float] = (0.5, 0.5)
     roll: float = 0.0
     barrel: float = 0.0
     mirrored: bool = False
+    squeeze: float = 1.0
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         x, y = _maps(self, *image.shape[:2])
@@ -38,6 +44,7 @@ def draw_lens(anchor: tuple[float, float], rng: np.random.Generator) -> Lens:
         roll=round(roll, 4),
         barrel=round(rng.uniform(0, 0.25) * (rng.random() < 0.6), 4),
         mirrored=bool(rng.random() < 0.5),
+        squeeze=round(rng.uniform(1.2, 1.9), 3) if rng.random() < _SQUEEZED_SHARE else 1.0,
     )
 
 
@@ -45,10 +52,11 @@ def draw_lens(anchor: tuple[float, float], rng: np.random.Generator) -> Lens:
 def _maps(lens: Lens, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     half = np.array([width - 1, height - 1]) / 2
     x = (np.arange(width, dtype=np.float32) - float(half[0]))[None] * (-1 if lens.mirrored else 1)
-    y = (np.arange(height, dtype=np.float32) - float(half[1]))[:, None]
+    y = (np.arange(height, dtype=np.float32) - float(half[1]))[:, None] / lens.squeeze
     # Corners stay corners, so that distortion never looks outside the plate.
     bulge = (1 + lens.barrel * (x * x + y * y) / float(half @ half)) / ((1 + lens.barrel) * lens.zoom)
     cos, sin = float(np.cos(lens.roll)), float(np.sin(lens.roll))
-    slack = np.maximum(half - (half + abs(sin) * half[::-1]) / lens.zoom, 0)
+    reach = half / (1, lens.squeeze)
+    slack = np.maximum(half - (reach + abs(sin) * reach[::-1]) / lens.zoom, 0)
     centre = half + (2 * np.array(lens.anchor) - 1) * slack
     return (x * cos - y * sin) * bulge + float(centre[0]), (x * sin + y * cos) * bulge + float(centre[1])

@@ -25,7 +25,11 @@ from generators.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
 
 _SITES = 3
 _KIND_ODDS = np.array([4, 1, 2, 1.5, 2, 3, 1]) / 14.5
-_FAR_M = 14.0
+_OCCLUDER_ODDS = (0.45, 0.25, 0.15, 0.15)  # of none, one, two and three things before a fire
+_SPREAD_SHARE = 0.35  # the ignition points lie together, as when one fire has spread
+_RECOLOURED_SHARE = 0.4  # with its channels exchanged, anything in a photograph may be a flame's colour
+_HOT_WORK_SHARE = 0.2
+_FAR_M = 17.0
 _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)
 
 
@@ -47,7 +51,8 @@ def read(record: Record, size: int) -> tuple[np.ndarray, np.ndarray | None]:
 def plate_of(image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Generator) -> Plate:
     """Depth is unknown, so each call imagines anew how far away the fire is and what stands before it."""
     height, width = image.shape[:2]
-    light = cv2.LUT(image, _LINEAR)
+    channels = rng.permutation(3) if rng.random() < _RECOLOURED_SHARE else np.arange(3)
+    light = cv2.LUT(image.take(channels, axis=2), _LINEAR)
     mean = max(float(light[::4, ::4].mean()), 0.03)
     albedo = 0.04 + light / (light + 1.5 * mean) * 0.7
     # What clipped in the photograph was brighter than white, and must still clip when the scene is dimmed.
@@ -56,24 +61,37 @@ def plate_of(image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Gener
     sight = np.array((0, 1, -rng.uniform(0, 0.35)))
     camera = look_at(np.zeros(3), sight, 2 * np.arctan(0.7 * width / max(width, height)), width, height)
     depth = np.full((height, width), _FAR_M, np.float32)
-    sites = [_site(camera, allowed, rng) for _ in range(_SITES)]
-    glows = {glow_group(number): _glow(camera, site.heart, rng) for number, site in enumerate(sites)}
+    ground = _visible(image) if allowed is None else allowed
+    sites = [_site(camera, ground, rng) for _ in range(_SITES)]
     if allowed is None:
+        if rng.random() < _SPREAD_SHARE:
+            places = sites[0].position + rng.normal(0, (0.3, 0.3, 0.35), (_SITES, 3))
+            sites = [replace(site, position=as_vector(at)) for site, at in zip(sites, places, strict=True)]
         for site in sites:
-            if rng.random() < 0.3:
+            for _ in range(rng.choice(len(_OCCLUDER_ODDS), p=_OCCLUDER_ODDS)):
                 _occlude(depth, image, camera, site, rng)
-    plate = Plate(
-        View(camera, tuple(sites)), PHOTOGRAPH, depth, albedo, dict.fromkeys(MAIN_LAMPS, light / 2), glows
-    )
-    return _with_lamp(plate, rng) if rng.random() < 0.4 else plate
+    glows = {glow_group(number): _glow(camera, site.heart, rng) for number, site in enumerate(sites)}
+    lamps = [_anywhere(camera, rng) for _ in range(rng.integers(1, 5))]
+    glows["work"] = np.sum([_lamp(camera, position, rng) for position in lamps], axis=0)
+    marks = [Landmark("work-lamp", as_vector(lamps[0]))]
+    if rng.random() < _HOT_WORK_SHARE:
+        arc = _anywhere(camera, rng)
+        glows["arc"] = _glow(camera, arc, rng) * log_uniform(rng, 0.3, 5)
+        marks.append(Landmark("hot-work", as_vector(arc)))
+    view = View(camera, tuple(sites), tuple(marks))
+    return Plate(view, PHOTOGRAPH, depth, albedo, dict.fromkeys(MAIN_LAMPS, light / 2), glows)
 
 
-def _site(camera: Camera, allowed: np.ndarray | None, rng: np.random.Generator) -> Site:
-    if allowed is None:
-        x, y = rng.uniform(0.03, 0.97) * camera.width, rng.uniform(0.25, 0.95) * camera.height
-    else:
-        y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
-    distance = log_uniform(rng, 2.2, 12)
+def _visible(image: np.ndarray) -> np.ndarray:
+    """Where a fire's foot may be: low enough to leave it room, and not in a white sky that would hide it."""
+    low = np.arange(len(image))[:, None] >= len(image) // 4
+    dark = low & (cv2.blur(image[..., 2], (len(image) // 8 | 1,) * 2) < 215)
+    return dark if dark.any() else np.broadcast_to(low, dark.shape)
+
+
+def _site(camera: Camera, allowed: np.ndarray, rng: np.random.Generator) -> Site:
+    y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
+    distance = log_uniform(rng, 1.3, 14)
     position = camera.rays() @ (x + 0.5, y + 0.5, 1) * distance
     kind = str(rng.choice(KINDS, p=_KIND_ODDS))
     return Site(
@@ -87,15 +105,19 @@ def _glow(camera: Camera, source: np.ndarray, rng: np.random.Generator) -> np.nd
     rows, columns = np.ogrid[1 : camera.height : 2, 1 : camera.width : 2]
     squared_m = ((rows - y) ** 2 + (columns - x) ** 2) * (depth / camera.focal_px) ** 2
     irradiance = 1 / (np.pi * (squared_m + log_uniform(rng, 0.5, 2.5) ** 2))
+    if rng.random() < 0.6:  # and on something close by, such as what burns
+        gap_m = log_uniform(rng, 0.1, 0.5)
+        irradiance += rng.uniform(0.2, 1) * gap_m / (np.pi * (squared_m + gap_m**2) ** 1.5)
     return cv2.merge([irradiance.astype(np.float32)] * 3)
 
 
 def _occlude(
     depth: np.ndarray, image: np.ndarray, camera: Camera, site: Site, rng: np.random.Generator
 ) -> None:
-    """Bring forward a patch of even colour at the fire's foot, so that a real edge hides some flame."""
+    """Bring forward a patch of even colour near the fire's foot, so that a real edge hides some flame."""
     x, y, distance = camera.project(site.position)
-    seed = np.clip((x + rng.normal(0, 0.02) * camera.width, y), 0, (camera.width - 1, camera.height - 1))
+    x, y = x + rng.normal(0, 0.02) * camera.width, y - rng.exponential(0.25) * camera.focal_px / distance
+    seed = np.clip((x, y), 0, (camera.width - 1, camera.height - 1))
     patch = np.zeros((camera.height + 2, camera.width + 2), np.uint8)
     flags = 4 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE
     area, *_ = cv2.floodFill(
@@ -107,22 +129,24 @@ def _occlude(
         )
 
 
-def _with_lamp(plate: Plate, rng: np.random.Generator) -> Plate:
-    """A lamp, with as warm a glow as a fire's, so that brightness and colour alone never mean fire."""
-    camera = plate.view.camera
-    centre = rng.uniform(0.05, 0.95, 2) * (camera.width, camera.height)
-    position = camera.rays() @ (*centre, 1) * log_uniform(rng, 2.5, 9)
+def _lamp(camera: Camera, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A lamp with its glow, some as warm as a fire, so that brightness and colour alone never mean fire."""
     shade = np.zeros((camera.height // 2, camera.width // 2), np.float32)
-    radius = log_uniform(rng, 0.004, 0.035) * camera.width / 2 + 0.6
-    outline = np.array([(-rng.uniform(0.5, 1), -1), (rng.uniform(0.5, 1), -1), (1, 1), (-1, 1)])
-    if rng.random() < 0.6:
+    radius = log_uniform(rng, 0.004, 0.05) * camera.width / 2 + 0.6
+    top = rng.uniform(0.5, 1)
+    outline = np.array([(-top, -1), (top, -1), (1, 1), (-1, 1)])
+    if rng.random() < 0.5:
         turn = np.linspace(0, 2 * np.pi, 16, endpoint=False)
         outline = np.stack([np.cos(turn), np.sin(turn)], 1)
-    stretch = log_uniform(rng, 0.6, 1.7)
-    corners = (outline * radius * (stretch, 1 / stretch) + centre / 2) * 16
-    cv2.fillConvexPoly(shade, corners.astype(np.int32), (log_uniform(rng, 2, 40),), shift=4)
-    lens = cv2.GaussianBlur(shade, (0, 0), 0.5 + radius * rng.uniform(0, 0.25))[..., None]
-    glow = _glow(camera, position, rng) * log_uniform(rng, 0.1, 4) + lens / 0.35
-    warmth = physics.lamp_colour(rng.uniform(3000, 7000)).astype(np.float32)
-    view = replace(plate.view, landmarks=(Landmark("work-lamp", as_vector(position)),))
-    return replace(plate, view=view, glows={**plate.glows, "work": glow * warmth})
+    stretch = log_uniform(rng, 0.5, 1.7)
+    corners = (outline * radius * (stretch, 1 / stretch) + camera.project(position)[:2] / 2) * 16
+    cv2.fillConvexPoly(shade, corners.astype(np.int32), (log_uniform(rng, 3, 110),), shift=4)
+    lens = cv2.GaussianBlur(shade, (0, 0), 0.4 + radius * rng.uniform(0, 0.2))[..., None]
+    beacon = np.array((1.5, rng.uniform(0.07, 0.6), 0.03))
+    colour = beacon if rng.random() < 0.2 else physics.lamp_colour(rng.uniform(3000, 8000))
+    return (_glow(camera, position, rng) * log_uniform(rng, 0.03, 2) + lens) * colour.astype(np.float32)
+
+
+def _anywhere(camera: Camera, rng: np.random.Generator) -> np.ndarray:
+    x, y = rng.uniform(0.03, 0.97, 2) * (camera.width, camera.height)
+    return camera.rays() @ (x, y, 1) * log_uniform(rng, 2.5, 9)

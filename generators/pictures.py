@@ -34,9 +34,10 @@ def take(
     """In a clip, exposure moves only part of the way from `last_gain`, as a camera's does."""
     frame = renderer(plate, shot, simulated)
     compositing.add_air(frame, plate, shot)
-    gain = shot.sensor.exposure(frame.image[shot.lens.footprint(*plate.depth.shape)])
+    lamplight = float(compositing.ambient_light(plate, shot) @ LUMINANCE) / compositing.WHITE_IN_MEANS
+    gain = shot.sensor.exposure(frame.image[shot.lens.footprint(*plate.depth.shape)], lamplight)
     gain = gain if last_gain is None else last_gain**0.85 * gain**0.15
-    flames, slight = _label_flames(frame, plate, shot, gain)
+    flames, slight = _label_flames(frame, plate, shot, gain, time_s)
     if slight:  # a flame too slight to box is left out of the picture too: no visible fire goes unlabelled
         return take(
             plate, replace(shot, unseen=(*shot.unseen, *slight)), simulated, renderer, time_s, last_gain
@@ -50,17 +51,20 @@ def take(
     )
 
 
-def _label_flames(frame: Frame, plate: Plate, shot: Shot, gain: float) -> tuple[list[Box], list[int]]:
+def _label_flames(
+    frame: Frame, plate: Plate, shot: Shot, gain: float, time_s: float
+) -> tuple[list[Box], list[int]]:
     """The boxes, and the ignition points of flames that show but are too small or faint for one."""
     if not frame.flames:
         return [], []
     camera, found, slight = plate.view.camera, [], []
     behind = frame.image @ LUMINANCE - sum(light @ LUMINANCE for _, light in frame.flames)
     behind = shot.lens.apply(behind) * gain
+    uncovered = ~sensor.under_text(behind.shape, shot.faults, time_s)
     for gases, light in frame.flames:
         red = np.ascontiguousarray(light[..., 0])
         exposed = shot.lens.apply(red) * gain
-        mask = labels.flame_mask(exposed, behind)
+        mask = labels.flame_mask(exposed * uncovered, behind)
         if mask is None:
             slight += [gases.fire.site] if exposed.any() else []
             continue

@@ -12,6 +12,7 @@ from generators.plates import GREY, LUMINANCE
 from generators.settings import CameraSettings
 
 _MOST_GAIN = 5.0
+_MOST_LAG, _DIMMEST = 20.0, 0.03  # limits on the light that a slow camera is still set for
 _LEVELS = 4096
 _HEADROOM = 4.0  # light beyond this many whites is clipped before the tone curve
 _PLACES = ("ENGINE ROOM", "E/R AFT", "E/R FWD", "LOWER FLAT", "Camera", "CAM", "CH", "IPC")
@@ -24,6 +25,7 @@ class Sensor:
 
     `crosstalk` is how much of the red light the other channels pick up, which turns a bright flame white.
     `metering` is the brightness at which the meter stops caring: high values protect highlights.
+    `adapts` is how fully the exposure follows a fire's light; what it leaves burns the picture out.
     """
 
     target: float
@@ -36,9 +38,13 @@ class Sensor:
     black: float
     bloom: float
     vignette: float
+    adapts: float
 
-    def exposure(self, image: np.ndarray) -> float:
+    def exposure(self, image: np.ndarray, lamplight: float) -> float:
+        """`lamplight` is the room's mean luminance without its fires."""
         metered = float(np.minimum(image[::4, ::4] @ LUMINANCE, self.metering).mean())
+        before = min(metered, max(lamplight, metered / _MOST_LAG, _DIMMEST))
+        metered = metered**self.adapts * before ** (1 - self.adapts)
         # Like real cameras, it makes up for only part of the dark.
         return min(_MOST_GAIN, self.target / GREY * (GREY / max(metered, 1e-4)) ** 0.75)
 
@@ -57,19 +63,22 @@ class Faults:
 
 def draw_sensor(rng: np.random.Generator) -> Sensor:
     red, blue = np.exp(rng.normal(0, 0.1, 2))
-    infrared = rng.random() < 0.2  # a weak infrared filter turns fire pink and white
-    green_leak = rng.uniform(0.02, 0.08) if infrared else rng.uniform(0, 0.012)
+    green_leak, blue_leak = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.005, 0.1)
+    if rng.random() < 0.18:  # a weak infrared filter turns fire pink and white
+        green_leak = rng.uniform(0.03, 0.2)
+        blue_leak = 0.1 + green_leak * rng.uniform(1.3, 2.4)
     return Sensor(
-        target=log_uniform(rng, 0.1, 0.32),
-        metering=log_uniform(rng, 1, 12),
+        target=log_uniform(rng, 0.08, 0.34),
+        metering=log_uniform(rng, 0.7, 10),
         balance=(red, 1.0, blue),
-        crosstalk=(green_leak, green_leak * rng.uniform(1, 2.2) if infrared else rng.uniform(0, 0.018)),
-        saturation=rng.uniform(0.7, 1.15),
-        gamma=rng.uniform(1.7, 2.35),
+        crosstalk=(green_leak, blue_leak),
+        saturation=rng.uniform(0.65, 1.2),
+        gamma=rng.uniform(1.5, 2.35),
         knee=rng.uniform(0.55, 1.0),
         black=rng.uniform(-0.04, 0.07),
-        bloom=log_uniform(rng, 0.015, 0.16),
+        bloom=log_uniform(rng, 0.015, 0.2),
         vignette=rng.uniform(0, 0.45),
+        adapts=min(1.0, rng.uniform(0.3, 1.5)),
     )
 
 
@@ -77,7 +86,7 @@ def draw_faults(settings: CameraSettings, dark: bool, rng: np.random.Generator) 
     night, stamped, quality, text_seed = rng.random(), rng.random(), rng.random(), int(rng.integers(2**31))
     return Faults(
         noise=settings.noise * log_uniform(rng, 0.35, 2.0),
-        blur_px=settings.blur * log_uniform(rng, 0.35, 1.1),
+        blur_px=settings.blur * log_uniform(rng, 0.3, 1.8),
         sharpen=rng.uniform(0, 0.8),
         quality=round(settings.lowest_quality + quality * (95 - settings.lowest_quality)),
         monochrome=dark and night < settings.monochrome,
@@ -95,7 +104,7 @@ def develop(
 ) -> np.ndarray:
     """Linear light as RGB uint8."""
     scale = light.shape[1] / 640
-    mixing = np.diag(sensor.balance) * gain
+    mixing = np.diag(np.multiply(sensor.balance, np.subtract(1, (0, *sensor.crosstalk)))) * gain
     mixing[1:, 0] = np.array(sensor.crosstalk) * gain
     if faults.monochrome:
         mixing = np.full((3, 3), (0.45, 0.4, 0.15)) * gain
@@ -115,6 +124,14 @@ def develop(
     if faults.text_seed is not None:
         _stamp(shown, np.random.default_rng(faults.text_seed), time_s)
     return shown
+
+
+def under_text(shape: tuple[int, ...], faults: Faults, time_s: float) -> np.ndarray:
+    """The pixels that on-screen text hides."""
+    page = np.zeros(shape, np.uint8)
+    if faults.text_seed is not None:
+        _stamp(page, np.random.default_rng(faults.text_seed), time_s)
+    return page > 0
 
 
 def _glare(light: np.ndarray, amount: float) -> np.ndarray:
@@ -158,7 +175,7 @@ def _stamp(image: np.ndarray, rng: np.random.Generator, time_s: float) -> None:
     moment = datetime(2015, 1, 1) + timedelta(seconds=rng.uniform(0, 3.5e8) + time_s)
     font, size = (
         int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX])),
-        width / 640 * log_uniform(rng, 0.45, 0.9),
+        width / 640 * log_uniform(rng, 0.45, 2.0),
     )
     ink = ((255, 255, 255), (235, 235, 235), (255, 255, 255), (255, 220, 40), (255, 130, 20))[rng.integers(5)]
     texts = [moment.strftime(rng.choice(_CLOCKS)), f"{rng.choice(_PLACES)} {rng.integers(1, 17):02d}"]
@@ -170,6 +187,7 @@ def _stamp(image: np.ndarray, rng: np.random.Generator, time_s: float) -> None:
             margin if rng.random() < 0.5 else width - margin - text_width,
             margin + text_height if at_top else height - margin,
         )
-        weight = max(1, round(2 * size))
-        cv2.putText(image, text, corner, font, size, (20, 20, 20), weight + 1, cv2.LINE_AA)
+        weight = max(1, round(size * rng.uniform(1.5, 4.5)))
+        if rng.random() < 0.6:
+            cv2.putText(image, text, corner, font, size, (20, 20, 20), weight + 1, cv2.LINE_AA)
         cv2.putText(image, text, corner, font, size, ink, weight, cv2.LINE_AA)

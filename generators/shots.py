@@ -18,10 +18,10 @@ from generators.settings import ComposeSettings
 
 # Part of every image's id. Raise it when the same draws begin to give other flames or rooms, so that review
 # decisions about the old ones lapse.
-LOOK = 1
-_MORE_FIRES = (0.76, 0.17, 0.07)  # the chances of one, two and three
+LOOK = 2
+_MORE_FIRES = (0.62, 0.25, 0.13)  # the chances of one, two and three
 _STEAM_SHARE = 0.08
-_SMALLEST_PX = 7
+_SMALLEST_PX = 5
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools import mask as rle
 
-from generators import labels, pictures
+from generators import labels, photographs, pictures, sensor
 from generators.fires import Plume
 from generators.haze import Haze
 from generators.lens import Lens, draw_lens
@@ -26,7 +26,8 @@ PLAIN = ComposeSettings(
 def shot(bare_plate):
     drawn = draw_shot(bare_plate, "labels", "train", 1, PLAIN)
     fire = replace(drawn.fires[0], width_m=0.7, height_m=1.6, lean=(0, 0), radiance=40)
-    return replace(drawn, fires=(fire,), lens=Lens())
+    fire = replace(fire, sootiness=1, raggedness=1, patchiness=0)
+    return replace(drawn, fires=(fire,), lens=Lens(), sensor=replace(drawn.sensor, adapts=1))
 
 
 def test_a_flame_wholly_behind_an_engine_gets_no_box_though_it_glows(bare_plate, shot, simulated):
@@ -115,3 +116,44 @@ def test_nothing_but_the_fire_depends_on_whether_there_is_one(bare_plate):
             for share in (1, 0)
         )
         assert burning.fires and replace(burning, fires=()) == calm
+
+
+def test_a_flame_behind_on_screen_text_gets_no_box(bare_plate, shot, simulated, monkeypatch):
+    def write_over_the_middle(image, *_):
+        image[:, 80:240] = 255
+
+    monkeypatch.setattr(sensor, "_stamp", write_over_the_middle)
+    stamped = replace(shot, faults=replace(shot.faults, text_seed=0))
+    assert pictures.take(bare_plate, stamped, simulated).boxes == ()
+
+
+def test_a_slow_camera_stays_exposed_for_the_room_before_the_fire(bare_plate, shot, simulated):
+    slow = replace(shot, sensor=replace(shot.sensor, adapts=0))
+    unlit, stuck, quick = (
+        pictures.take(bare_plate, each, simulated).gain for each in (replace(shot, fires=()), slow, shot)
+    )
+    assert stuck == pytest.approx(unlit, rel=0.02)
+    assert quick < 0.9 * unlit
+
+
+def test_uneven_fuel_opens_gaps_in_the_flame(bare_plate, shot, simulated):
+    patchy = replace(shot, fires=(replace(shot.fires[0], patchiness=0.7),))
+    whole, broken = (pictures.take(bare_plate, each, simulated).boxes[0] for each in (shot, patchy))
+    assert 0.2 < rle.area(dict(broken.mask)) / rle.area(dict(whole.mask)) < 0.85
+
+
+def test_a_squeezing_lens_makes_the_box_taller_and_no_wider(bare_plate, shot, simulated):
+    small = replace(shot, fires=(shot.fires[0].scaled(0.6),))
+    plain, squeezed = (
+        np.diff(np.reshape(pictures.take(bare_plate, each, simulated).boxes[0].xyxy, (2, 2)), axis=0)[0]
+        for each in (small, replace(small, lens=Lens(squeeze=1.5)))
+    )
+    assert squeezed / plain == pytest.approx((1, 1.5), abs=0.1)
+
+
+def test_fires_in_a_photograph_keep_out_of_its_white_sky():
+    image = np.full((120, 160, 3), 255, np.uint8)
+    image[90:] = 80
+    plates = [photographs.plate_of(image, None, np.random.default_rng(seed)) for seed in range(30)]
+    rows = [plate.view.camera.project(site.position)[1] for plate in plates for site in plate.view.sites]
+    assert np.mean(np.array(rows) > 75) > 0.9
