@@ -61,5 +61,8 @@ def gather(folder: Path, models: Sequence[str]) -> list[Footage]:
             raise UserError(f"{path} is missing: run `dvc repro`")
         for source, result in json.loads(path.read_bytes()).items():
             results[source][model] = result
+    for source, by_model in results.items():
+        if len({tuple(row["clip"] for row in result["clips"]) for result in by_model.values()}) > 1:
+            raise UserError(f"the models were scored on different clips of {source}: run `dvc repro`")
     sources = [Footage(name, folder, by_model) for name, by_model in results.items()]
     return sorted(sources, key=lambda source: source.synthetic)

@@ -3,6 +3,8 @@
 import pytest
 
 from curation.settings import SourceSettings
+from stokehold import video_scores
+from stokehold.report import video
 from surveillance import scores
 from surveillance.settings import WatchSettings
 
@@ -56,3 +58,15 @@ def test_folders_and_furg_boxes_label_clips(tmp_path, encode, scenes, orange):
     found = scores.score(clips, orange(), WatchSettings())["scores"]
     assert (found["fires"], found["caught_in_5_s"], found["false_alarms"]) == (2, 2, 0)
     assert found["no_fire_minutes"] == pytest.approx(5.9 / 60, abs=0.01)
+
+
+def test_the_pipeline_scores_only_test_sources(tmp_path, encode, scenes, orange, monkeypatch):
+    monkeypatch.setattr(video_scores, "Detector", lambda path: orange())
+    for folder in ("footage/clips/no-fire", "sources/drills/fire", "sources/web/fire"):
+        (tmp_path / "data" / folder).mkdir(parents=True)
+        encode(tmp_path / "data" / folder / "a.mp4", scenes.clip(4, scenes.flame(), fps=5), fps=5)
+    sources = {"drills": SourceSettings(role="test"), "web": SourceSettings()}
+    video_scores.write(tmp_path, "yolo", sources, WatchSettings())
+    real, synthetic = video.gather(tmp_path / "reports/alarms", ["yolo"])
+    assert (real.name, real.facts["scores"]["caught"]) == ("drills", 1)
+    assert [(each["false"], each["path"].is_file()) for each in synthetic.snapshots("yolo")] == [(True, True)]
