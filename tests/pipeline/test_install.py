@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(("installer", "first", "second"), [("pip", "wheel", "git"), ("uv", "git", "wheel")])
-def test_an_install_reaches_the_report(shell, tree, checkout, tmp_path, installer, first, second):
+def test_an_install_reaches_the_report(shell, tree, new_trace, checkout, tmp_path, installer, first, second):
     """The second origin must install the very files that ran, so the pipeline need not run twice."""
     (home := tmp_path / "my folder").mkdir()
     clone, scripts = home / "the clone", home / "the env/bin"
@@ -37,10 +37,11 @@ def test_an_install_reaches_the_report(shell, tree, checkout, tmp_path, installe
         return {file for file in files if "__pycache__" not in file[1]}
 
     installed = install(origins[first])
-    findings = run("stokehold", "doctor").stdout
+    # These installers add packages that report usage, which the locked environment leaves out.
+    script = 'stokehold doctor && stokehold init "my ship" --preset smoke && cd "my ship" && dvc repro'
+    findings = run(*(trace := new_trace()).offline("sh", "-c", script)).stdout
+    assert trace.beyond_loopback() == []
     assert "the env" in findings.splitlines()[0] and "MongoDB    db version" in findings
-    run("stokehold", "init", "my ship", "--preset", "smoke")
-    run("dvc", "repro", folder=home / "my ship")
     assert (home / "my ship/reports/index.html").is_file()
 
     assert install("--force-reinstall", "--no-deps", origins[second]) == installed

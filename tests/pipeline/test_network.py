@@ -1,9 +1,7 @@
 """With every system call that names an address traced, nothing but loopback is contacted."""
 
-import ipaddress
 import json
 import os
-import re
 import shutil
 import signal
 import socket
@@ -11,68 +9,54 @@ import sys
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")]
-
-ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')
-DNS = 53
-# Without the test run's own switches, the product has to turn the calls home off itself.
-SWITCHES = re.compile("proxy|telemetry|analytics|do_not_track|no_albumentations|offline|^ci$", re.IGNORECASE)
-
-
-def traced(log, *command):
-    unset = [word for name in os.environ if SWITCHES.search(name) for word in ("-u", name)]
-    calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
-    return ["strace", "-f", "--seccomp-bpf", "-qq", "-e", calls, "-o", log, "env", *unset, *command]
-
-
-def beyond_loopback(log):
-    """A look-up of a name counts, even if the resolver is on this machine. So does listening everywhere."""
-    return [
-        line
-        for line in log.read_text().splitlines()
-        for port, host in ADDRESS.findall(line)
-        if int(port) == DNS or not ipaddress.ip_address(host).is_loopback
-    ]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def root(shell, photographs, tmp_path_factory):
-    root = tmp_path_factory.mktemp("traced") / "my ship"
+def ran(shell, photographs, new_trace, tmp_path_factory):
+    root, trace = tmp_path_factory.mktemp("traced") / "my ship", new_trace()
     photographs(root.with_name("web"), 1, True)
     script = (
         'stokehold init "my ship" --preset smoke && cd "my ship" && stokehold add ../web --classes fire'
         " && stokehold doctor && dvc repro"
     )
-    shell(root.parent, *traced(root.with_name("trace"), "sh", "-c", script))
-    return root
+    shell(root.parent, *trace.offline("sh", "-c", script))
+    return root, trace
 
 
-def test_the_trace_shows_an_address(shell, tmp_path):
-    script = "import socket; socket.socket().bind(('0.0.0.0', 0)); socket.socket().bind(('127.0.0.1', 0))"
-    shell(tmp_path, *traced(tmp_path / "trace", sys.executable, "-c", script))
-    assert len(beyond_loopback(tmp_path / "trace")) == 1
+@pytest.fixture
+def root(ran):
+    return ran[0]
 
 
-def test_the_pipeline_contacts_nothing(root):
+def test_the_trace_shows_an_address(shell, new_trace, tmp_path):
+    script = (
+        "import socket; socket.socket().bind(('0.0.0.0', 0)); socket.socket().connect_ex(('127.0.0.1', 9))"
+    )
+    shell(tmp_path, *(trace := new_trace()).offline(sys.executable, "-c", script))
+    assert len(trace.beyond_loopback()) == 1
+
+
+def test_the_pipeline_contacts_nothing(ran):
+    root, trace = ran
     assert (root / "reports/index.html").is_file()
-    assert beyond_loopback(root.with_name("trace")) == []
+    assert trace.beyond_loopback() == []
 
 
-def test_detect_and_watch_contact_nothing(shell, root, tmp_path):
+def test_detect_and_watch_contact_nothing(shell, new_trace, root):
     clip = next(root.glob("data/footage/**/*.mp4"))
     script = 'stokehold detect ../web && stokehold detect ../web --model yolo && stokehold watch "$0"'
-    shell(root, *traced(tmp_path / "trace", "sh", "-c", script, clip))
-    assert beyond_loopback(tmp_path / "trace") == []
+    shell(root, *(trace := new_trace()).offline("sh", "-c", script, clip))
+    assert trace.beyond_loopback() == []
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_review_and_its_page_contact_nothing(shell, start, until, root, tmp_path):
+def test_review_and_its_page_contact_nothing(start, until, new_trace, root, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     origin = f"http://127.0.0.1:{port}"
-    review = start(
-        *traced(tmp_path / "trace", "stokehold", "review", "--port", port, "--no-browser"), cwd=root
-    )
+    trace = new_trace()
+    review = start(*trace.of("stokehold", "review", "--port", port, "--no-browser"), cwd=root)
     until(lambda: "images are at" in review.log.read_text() or review.poll() is not None)
     assert review.poll() is None, review.log.read_text()
     requests = tmp_path / "requests.json"
@@ -90,4 +74,4 @@ def test_review_and_its_page_contact_nothing(shell, start, until, root, tmp_path
     assert asked and all(url.startswith(origin) for url in asked)
     review.children()[0].send_signal(signal.SIGINT)
     assert review.wait(120) == 0
-    assert beyond_loopback(tmp_path / "trace") == []
+    assert trace.beyond_loopback() == []
