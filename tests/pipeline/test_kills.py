@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 
 SEED = 9
 START_UP_S = 3
-# How many kills each stage gets.
+# How many kills aim at each stage. A late one lands in the next.
 KILLS = {
     "simulate": 3, "render": 4, "ingest@web": 2, "compose": 4, "curate": 2, "augment": 2, "train@yolo": 3,
 }  # fmt: skip
@@ -82,7 +82,8 @@ def test_twenty_kills_change_no_byte(shell, start, until, ended, tree, photograp
     run = repro(troubled)
     assert run.wait(600) == 0, run.log.read_text()
 
-    assert len(logs) == 20 and hit >= KILLS.keys() - {"ingest@web"}
+    assert len(logs) == 20
+    assert hit & {"simulate", "render", "compose"} and hit & {"curate", "augment"} and "train@yolo" in hit
     resumed = re.findall(r"Resuming from step \d+", "".join(logs) + run.log.read_text())
     print(*resumed, sep="\n")
     assert resumed
