@@ -14,7 +14,7 @@ from training.settings import ModelSettings
 
 SGD_MOMENTUM = 0.937
 FINAL_RATE = 0.01
-BORROWED_RATE = 0.25  # the share of the learning rate at which a pretrained backbone learns
+BORROWED_RATE = 0.5  # the share of the learning rate at which a pretrained backbone learns
 # YOLOv7's warm-up and average are for long runs; in a short one they shrink to these shares of it.
 WARM_UP_STEPS, WARM_UP_SHARE = 1000, 0.08
 AVERAGE_DECAY, AVERAGE_SHARE = 0.9999, 0.04

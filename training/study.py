@@ -19,16 +19,15 @@ from training.truth import fully_boxed
 FEW = 100
 MODEL = YoloSettings(
     backbone="mobilenet",
+    neck="light",
     weights="imagenet",
-    size=416,
-    crop=0.62,
+    frozen=1,
+    size=352,
+    crop=0.63,
     stretch=1.8,
-    steps=1200,
-    batch=32,
-    optimizer="adamw",
-    learning_rate=0.0008,
-    redraws=2,
-    cache_gb=2.5,
+    steps=500,
+    learning_rate=0.004,
+    redraws=1,
 )
 _NO_FIRE_SHARE = 0.15  # of what every arm sees: the same real no-fire images
 _VALIDATION_IMAGES = 300

@@ -31,8 +31,8 @@ def study(
     if not curated.exists():
         raise UserError("There is no curated dataset yet: run `dvc repro curate`")
     from curation import dataset
-    from stokehold import installation, study_report
-    from stokehold.fingerprint import Code
+    from stokehold import study_report
+    from stokehold.fingerprint import fingerprint
     from training import study
     from training.experiments import Bench
     from training.stages import write_json
@@ -47,7 +47,7 @@ def study(
         settings.augment,
         settings.evaluate,
         workspace.root / ".stokehold/experiments",
-        Code(installation.FOLDER, installation.PACKAGES).fingerprint("training.study"),
+        fingerprint("training.study"),
     )
     rows = study.run(bench, chosen, seeds, jobs)
     if missing := [arm for arm in chosen if all(row["arm"] != arm for row in rows)]:

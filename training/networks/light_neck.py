@@ -27,6 +27,6 @@ class LightNeck(nn.Module):
         for level in (1, 0):
             levels[level] = levels[level] + functional.interpolate(levels[level + 1], scale_factor=2.0)
         for level, norms in enumerate(self.norms):
-            for conv, norm in zip(self.convs, norms, strict=True):
+            for conv, norm in zip(self.convs, norms.children(), strict=True):
                 levels[level] = norm(conv(levels[level])).relu_()
         return levels
