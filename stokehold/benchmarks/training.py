@@ -1,6 +1,5 @@
 """Our trainer against a plain loop: the same model, loss, optimizer and mosaics, data loading included."""
 
-import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from joblib import cpu_count
 from torch.utils.data import DataLoader, Dataset
 
 from curation.dataset import Record
@@ -69,7 +69,7 @@ def plain_steps(
     optimizer = torch.optim.SGD(network.parameters(), 1e-3, 0.937, weight_decay=5e-4, nesterov=True)
     average = Average(network, steps)
     samples = _Mosaics(records, settings, (WARM_UP_STEPS + steps) * settings.batch)
-    workers = min(8, os.cpu_count() or 1)
+    workers = min(8, cpu_count())
     loader = DataLoader(samples, settings.batch, num_workers=workers, pin_memory=device.type == "cuda")
     for step, loaded in enumerate(loader):
         used = max(1, int((loaded.labels >= 0).sum(1).max()))
