@@ -16,7 +16,7 @@ from training.detections import Detections
 
 _FAINTEST = 0.25  # of the support that is asked for: a lower score is not even followed
 _MOST_SUPPORT = 1.5  # thresholds that one look counts for, so that a few sure looks cannot stand for all
-_SURE = 1.4  # thresholds, or half way from the threshold to 1 if that is less
+_STRONG, _FLARING = 1.4, 2.0  # the support and the ratio of areas of a fire that flares up
 _MOST_PLACES = 12  # new ones in one look, of each class
 _SAME_PLACE, _SAME_SIZE = 0.4, 6.0  # overlap as a share of the smaller box, and the ratio of their areas
 _LONGEST_STEP_S = 1.0  # the most that one look counts for
@@ -236,12 +236,16 @@ class Sentry:
         patches = self._patches(place)
         if smoke:
             return flicker.drift(patches) >= min(_SMOKE_DRIFT, self.settings.flicker)
-        if flicker.flicker(patches) * support**0.5 < self.settings.flicker:
+        first, last = place.areas()
+        flaring = support >= _STRONG and last >= _FLARING * first
+        flickering = flicker.flicker(patches) * support**0.5 >= self.settings.flicker
+        if not (flickering or (flaring and flicker.whited_out(patches))):
             return False
-        # Hot work is what starts many fires, so sparks only ask for a model that is sure.
-        sure = support >= min(_SURE, (1 + 1 / max(self.thresholds[place.label], 1e-3)) / 2)
+        # Hot work starts many fires, so sparks do not overrule one that flares up, nor a model that is sure.
+        recent = [each.score for each in place.sightings if each.time_s >= self._looks[0].time_s]
+        sure = sum(recent) / len(self._looks) >= (1 + self.thresholds[place.label]) / 2
         looks = [(look.pixels, look.pose) for look in self._looks]
-        return sure or sparks.falling(looks, place.box) < sparks.SHOWER
+        return flaring or sure or sparks.falling(looks, place.box) < sparks.SHOWER
 
     def _support(self, place: _Place) -> float:
         """Its mean score over the window, in thresholds. A look that missed it counts as 0."""

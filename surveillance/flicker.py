@@ -12,8 +12,9 @@ _FEWEST_PX = 5
 _MISFIT = 0.15  # the share of a flashing lamp's swing that clipping and compression leave unexplained
 _NOISE = 2.0  # in plain noise, the liveliest pixels beside the quietest quarter
 _UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
+_WHITE = 235
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_WARM = 25  # grey levels by which red must now and then beat blue for a pixel to count in full
+_WARM = 25  # grey levels by which red must now and then lead for a pixel to count in full
 
 
 def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -34,11 +35,17 @@ def flicker(patches: np.ndarray) -> float:
     # Someone who walks by covers a pixel once or twice. A flame's edge comes back again and again.
     reversals = np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after)))
     thrice = np.sort(reversals, 0)[-3]
-    redness = (patches[..., 0].astype(np.int16) - patches[..., 2]).reshape(looks.shape)
+    red, green, blue = patches.reshape(*looks.shape, 3).astype(np.int16).transpose(2, 0, 1)
+    redness = red - np.minimum(green, blue)  # a flame is orange, or pink through a weak infrared filter
     # An arc is blue. Grey counts half: it is steam by day, but a flame too in night monochrome.
     warmth = np.clip(0.5 + np.sort(redness, 0)[-3] / (2 * _WARM), 0, 1)
     level = _liveliest(np.minimum(_novelty(looks), thrice) * warmth)
     return max(0.0, level - _MISFIT * _liveliest(looks.std(0)))
+
+
+def whited_out(patches: np.ndarray) -> bool:
+    """Whether so much of the latest looks is clipped that a flame there would show no flicker."""
+    return bool((_brightness(patches[-3:]) > _WHITE).mean(1).min() >= 0.25)
 
 
 def drift(patches: np.ndarray) -> float:

@@ -88,6 +88,17 @@ def test_flicker_makes_up_for_a_low_score_unless_sparks_fall(scenes, judge, scor
     assert len(judge(scenes.flame(), *[scenes.sparks] * sparking, detector=detector)) == alarms
 
 
+@pytest.mark.parametrize(
+    ("colour", "px_per_s", "alarms"),
+    [((255, 255, 160), 5, 1), ((255, 255, 160), 0, 0), ((255, 150, 30), 5, 0)],
+)
+def test_a_glare_that_keeps_growing_needs_no_flicker(judge, colour, px_per_s, alarms):
+    def glare(image, time_s):
+        cv2.circle(image, (120, 80), int(12 + px_per_s * time_s), colour, -1)
+
+    assert [each.event for _, each in judge(glare)].count("alarm") == alarms
+
+
 def test_two_fires_are_two_alarms(scenes, judge):
     found = judge(scenes.flame(40), scenes.flame(200, start_s=3))
     assert [(finding.number, finding.box[0] > 120) for _, finding in found] == [(1, False), (2, True)]
