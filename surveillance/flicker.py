@@ -10,6 +10,7 @@ _MARGIN = 0.1
 _LIVELIEST = 0.05  # the share of a patch that counts: a flame's heart is clipped, and only its edge moves
 _FEWEST_PX = 5
 _MISFIT = 0.15  # the share of a flashing lamp's swing that clipping and compression leave unexplained
+_RINGING = 0.01  # the share of a sharp edge's contrast by which compression makes it shimmer
 _NOISE = 2.0  # in plain noise, the liveliest pixels beside the quietest quarter
 _UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
 _WHITE = 235
@@ -40,7 +41,8 @@ def flicker(patches: np.ndarray) -> float:
     # An arc is blue. Grey counts half: it is steam by day, but a flame too in night monochrome.
     warmth = np.clip(0.5 + np.sort(redness, 0)[-3] / (2 * _WARM), 0, 1)
     level = _liveliest(np.minimum(_novelty(looks), thrice) * warmth)
-    return max(0.0, level - _MISFIT * _liveliest(looks.std(0)))
+    edges = cv2.morphologyEx(looks.mean(0).reshape(patches.shape[1:3]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    return max(0.0, level - _MISFIT * _liveliest(looks.std(0)) - _RINGING * _liveliest(edges.ravel()))
 
 
 def whited_out(patches: np.ndarray) -> bool:
