@@ -87,7 +87,7 @@ class Webhook:
             # An event that the receiver rejects, or fails on again and again, must not block those behind it.
             passing = status in (408, 429, 502, 503, 504) or (status >= 500 and self._failures < 2)
             fault, settled = f"HTTP {status}", not passing
-        if settled or not self._failures:
+        if settled or not (self._failures or self._closing):
             outcome = f"it did not take the {event['event']} event" if settled else "trying again"
             print(f"warning: the webhook failed ({fault}); {outcome}", file=sys.stderr)
         return settled
