@@ -30,7 +30,8 @@ def benchmark(
 ) -> None:
     """Measure how fast each part is, against its plain baseline."""
     import json
-    from importlib import import_module
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
     from pkgutil import iter_modules
 
     from stokehold import benchmarks
@@ -45,11 +46,19 @@ def benchmark(
     stream = sys.stderr if as_json else sys.stdout
     print(_table("machine", results["machine"]), file=stream, flush=True)
     for part in dict.fromkeys(parts or known):
-        with diverted(STDOUT, to=STDERR):
-            results[part] = import_module(f"stokehold.benchmarks.{part}").run(data, small)
+        # A process each: Blender cannot be loaded after OpenVINO, which brings another version of its TBB.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            results[part] = process.submit(_run, part, data, small).result()
         print(_table(part, results[part]), file=stream, flush=True)
     if as_json:
         print(json.dumps(results, indent=2))
+
+
+def _run(part: str, data: Path | None, small: bool) -> dict[str, float | str]:
+    from importlib import import_module
+
+    with diverted(STDOUT, to=STDERR):
+        return import_module(f"stokehold.benchmarks.{part}").run(data, small)
 
 
 def _machine() -> dict[str, float | str]:

@@ -3,6 +3,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from joblib.externals import loky
 from pycocotools.coco import COCO
 
 from curation import dataset
@@ -76,17 +77,23 @@ def test_bad_input_gets_one_line_and_changes_nothing(command, tmp_path, argument
 
 
 def test_layers_agree_with_path_tracing(generated, simulated):
-    plate = plates.load(generated / ".work/plates/view-000000.exr")
-    studio = composing.Studio(
-        generated, simulated, 5, ComposeSettings(fire_share=1, smoke_share=0, lighting={"full": 1})
-    )
-    tracer, overlaps = reference.PathTracer(rendering.order_of(0, 5, RenderSettings(size=160), None)), []
-    for number in range(4):
-        shot = studio.shot(plate, "agreement", "train", number)
-        layered, traced = pictures.take(plate, shot, simulated), pictures.take(plate, shot, simulated, tracer)
-        overlaps += fire_overlaps(layered, traced)
+    def compare():
+        plate = plates.load(generated / ".work/plates/view-000000.exr")
+        studio = composing.Studio(
+            generated, simulated, 5, ComposeSettings(fire_share=1, smoke_share=0, lighting={"full": 1})
+        )
+        tracer = reference.PathTracer(rendering.order_of(0, 5, RenderSettings(size=160), None))
+        shots = [studio.shot(plate, "agreement", "train", number) for number in range(4)]
+        return [
+            (pictures.take(plate, s, simulated), pictures.take(plate, s, simulated, tracer)) for s in shots
+        ]
+
+    # Blender cannot be loaded into this process, which other tests have given OpenVINO.
+    with loky.ProcessPoolExecutor(1) as process:
+        pairs = process.submit(compare).result()
+    for layered, traced in pairs:
         assert np.abs(layered.pixels.astype(float) - traced.pixels).mean() < 16
-    assert np.median(overlaps) > 0.75
+    assert np.median([overlap for pair in pairs for overlap in fire_overlaps(*pair)]) > 0.75
 
 
 def test_the_cycles_renderer_makes_the_same_scenes(command, options, generated, tmp_path):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import types
 import zipfile
+from concurrent import futures
 
 import pytest
 from typer.testing import CliRunner
@@ -81,6 +82,7 @@ def test_benchmark_json_is_alone_on_standard_output(monkeypatch, capfd):
         return {"small": float(small)}
 
     monkeypatch.setitem(sys.modules, "stokehold.benchmarks.training", types.SimpleNamespace(run=run))
+    monkeypatch.setattr(futures, "ProcessPoolExecutor", lambda count, _: futures.ThreadPoolExecutor(count))
     result = CliRunner().invoke(build(), ["benchmark", "training", "--small", "--json"])
     assert json.loads(result.stdout)["training"] == {"small": 1.0}
     assert capfd.readouterr() == ("", "a renderer's chatter\n")
