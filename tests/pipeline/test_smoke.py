@@ -203,7 +203,8 @@ def test_a_fresh_clone_pulls_the_same_data_and_models(shell, finished, photograp
     shell(root, "git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "commit", "-m", "Run")
     shell(tmp_path, "git", "clone", root, clone)
     shell(clone, "dvc", "pull")
-    shell(clone, "stokehold", "stage", "check")
+    for local in ("check", "backgrounds"):  # their outputs are not shared, and take a moment to make
+        shell(clone, "stokehold", "stage", local)
     assert (clone / "models/yolo.safetensors").is_file()
     for folder in ("data", "models", "predictions"):
         ours, theirs = ({item for item in tree(each / folder).items() if item[1]} for each in (root, clone))
