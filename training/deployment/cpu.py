@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -18,11 +18,17 @@ Precision = Literal["auto", "int8", "bfloat16", "float32"]
 MAX_STREAMS = 8
 
 
+@cache
+def _core() -> openvino.Core:
+    """One for the life of the process, so that its CPU plugin is never unloaded under a running thread."""
+    return openvino.Core()
+
+
 class CpuEngine:
     """`auto` is int8 for a model that was shown to bear it, else bfloat16 if the CPU has it, else float32."""
 
     def __init__(self, model: Portable, threads: int, precision: Precision = "auto") -> None:
-        self._model, self._threads, self._core = model, threads, openvino.Core()
+        self._model, self._threads, self._core = model, threads, _core()
         self._compiled: dict[tuple[tuple[int, ...], int], openvino.CompiledModel] = {}
         native = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
         if precision == "int8" and not model.ranges:
