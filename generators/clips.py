@@ -181,7 +181,7 @@ def _with_walker(
 ) -> compositing.Frame:
     frame = compositing.compose(plate, shot, simulated)
     if walker:
-        walker.draw(frame.image, plate, compositing.ambient_light(plate, shot), time_s)
+        walker.draw(frame.image, plate, frame.ambient, time_s)
     return frame
 
 

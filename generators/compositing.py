@@ -32,11 +32,13 @@ class Gases:
 class Frame:
     """Linear light before the camera, and what the labels are made from.
 
-    `flames` is each flame's own RGB light as it reaches the camera, past objects and smoke. `plumes` is each
-    plume's opacity and the change that it makes to the luminance.
+    `ambient` is the RGB of a white surface under the lamps. `flames` is each flame's own RGB light as it
+    reaches the camera, past objects and smoke. `plumes` is each plume's opacity and the change that it makes
+    to the luminance.
     """
 
     image: np.ndarray
+    ambient: np.ndarray
     gases: list[Gases]
     flames: list[tuple[Gases, np.ndarray]] = field(default_factory=list)
     plumes: list[tuple[Gases, np.ndarray, np.ndarray]] = field(default_factory=list)
@@ -47,12 +49,12 @@ Renderer = Callable[[Plate, Shot, Path], Frame]
 
 def compose(plate: Plate, shot: Shot, simulated: Path) -> Frame:
     camera, sites = plate.view.camera, plate.view.sites
-    ambient = ambient_light(plate, shot)
+    ambient = _ambient(plate, shot)
     fires = [*shot.fires, *filter(None, [shot.steam])]
     fires.sort(key=lambda fire: -camera.project(sites[fire.site].heart)[2])
     gases = [_gases(plate, fire, simulated, ambient, steam=fire is shot.steam) for fire in fires]
     burning = [(each.fire.site, each.intensity, each.area_m2) for each in gases if each.flame]
-    frame = Frame(relight(plate, shot.lighting, burning), gases)
+    frame = Frame(relight(plate, shot.lighting, burning), ambient, gases)
     for each in gases:
         # Smoke wraps round its flame: half of it is drawn behind, and half in front.
         middle = float(camera.project(fields.corners(each.flame).mean(0))[2]) if each.flame else np.inf
@@ -87,15 +89,14 @@ def add_air(frame: Frame, plate: Plate, shot: Shot) -> None:
         centre = np.add(sites[gases.fire.site].position, (0, 0, gases.fire.height_m / 2))
         light *= haze.transmittance(shot.haze, centre - plate.view.camera.position)
         sources.append((centre, gases.intensity))
-    frame.image = haze.veil(frame.image, shot.haze, plate, 0.6 * ambient_light(plate, shot), sources)
+    frame.image = haze.veil(frame.image, shot.haze, plate, 0.6 * frame.ambient, sources)
     for _, light in frame.flames:
         frame.image += light
     for gases, _, change in frame.plumes:
         change *= haze.transmittance(shot.haze, sites[gases.fire.site].heart - plate.view.camera.position)
 
 
-def ambient_light(plate: Plate, shot: Shot) -> np.ndarray:
-    """The RGB of a white surface under the shot's lamps."""
+def _ambient(plate: Plate, shot: Shot) -> np.ndarray:
     total = np.zeros(3)
     for group, gain in shot.lighting.gains.items():
         image = plate.lamps[group][::8, ::8] if group in plate.lamps else 0.4 * plate.glows[group][::4, ::4]

@@ -34,7 +34,7 @@ def take(
     """In a clip, exposure moves only part of the way from `last_gain`, as a camera's does."""
     frame = renderer(plate, shot, simulated)
     compositing.add_air(frame, plate, shot)
-    lamplight = float(compositing.ambient_light(plate, shot) @ LUMINANCE) / compositing.WHITE_IN_MEANS
+    lamplight = float(frame.ambient @ LUMINANCE) / compositing.WHITE_IN_MEANS
     gain = shot.sensor.exposure(frame.image[shot.lens.footprint(*plate.depth.shape)], lamplight)
     gain = gain if last_gain is None else last_gain**0.85 * gain**0.15
     flames, slight = _label_flames(frame, plate, shot, gain, time_s)

@@ -1,5 +1,6 @@
 """The slow truth: the same room and the same fields, path-traced by Cycles for every frame."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ class PathTracer:
         }
         image, lights = volumes.trace_frame(gains, *_volumes(frame), self.samples)
         flames = [(each, light) for (each, _), light in zip(frame.flames, lights, strict=True)]
-        return Frame(np.ascontiguousarray(image), frame.gases, flames, frame.plumes)
+        return replace(frame, image=np.ascontiguousarray(image), flames=flames)
 
 
 def save_blend(path: Path, order: views.ViewOrder, plate: Plate, shot: Shot, simulated: Path) -> None:
