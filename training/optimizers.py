@@ -27,10 +27,12 @@ def rate_factor(step: int, steps: int) -> float:
     return warm_up * (FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
-def make_optimizers(network: Network, settings: ModelSettings) -> list[torch.optim.Optimizer]:
+def make_optimizers(
+    network: Network, settings: ModelSettings, pretrained: bool
+) -> list[torch.optim.Optimizer]:
     """Each group takes its `share` of the learning rate: a tensor, so that a recorded GPU step follows it."""
     device = next(network.parameters()).device
-    borrowed = set(network.borrowed())
+    borrowed = set(network.borrowed() if pretrained else ())
     hidden = [
         module.weight
         for module in network.modules()

@@ -69,7 +69,14 @@ class Progress:
 class Learner:
     """A network on its device, with its optimizers and its moving average."""
 
-    def __init__(self, network: Network, settings: ModelSettings, steps: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        network: Network,
+        settings: ModelSettings,
+        steps: int,
+        device: torch.device,
+        pretrained: bool = False,
+    ) -> None:
         tune_process()
         self.settings, self.steps, self.device = settings, steps, device
         self.network = channels_last(network, device).train()
@@ -77,7 +84,7 @@ class Learner:
             if isinstance(module, nn.BatchNorm2d):
                 # The running statistics must forget their starting values, however short the run.
                 module.momentum = max(module.momentum or 0, min(1.0, 20 / steps))
-        self.optimizers = make_optimizers(network, settings)
+        self.optimizers = make_optimizers(network, settings, pretrained)
         self.average = Average(network, steps)
         self.terms: list[str] = []
         alone = rank_and_world()[1] == 1
@@ -142,7 +149,7 @@ def train(
     network = build(settings)
     saved = from_first_process(_load_checkpoint(checkpoint, run) if rank == 0 else None)
     progress = Progress(**saved["progress"]) if saved else Progress(network.prepare(records))
-    learner = Learner(network, settings, steps, device)
+    learner = Learner(network, settings, steps, device, progress.pretrained)
     if saved:
         _restore(learner, saved["parts"])
         print(f"Resuming from step {progress.step} of {steps}", file=sys.stderr)

@@ -114,6 +114,14 @@ def test_a_checkpoint_of_other_labels_is_not_resumed(sketches, tmp_path, monkeyp
     assert "Resuming" not in capsys.readouterr().err
 
 
+def test_a_backbone_whose_weights_cannot_be_had_learns_as_a_random_one(sketches):
+    asked, random = (
+        train(sketches, sketches, TINY.model_copy(update={"backbone": "shufflenet", "weights": weights}))
+        for weights in ("imagenet-if-available", "random")
+    )
+    torch.testing.assert_close(asked.model.network.state_dict(), random.model.network.state_dict())
+
+
 def test_a_loss_that_turns_nan_stops_with_the_cause(sketches):
     with pytest.raises(UserError, match=r"diverged.*Lower learning_rate"):
         train(sketches, sketches, TINY.model_copy(update={"learning_rate": 1e30}))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import openvino
 from joblib import cpu_count
 
 from curation.dataset import Record
 from curation.images import read_image
 from curation.whole import whole
 from training.deployment.cache import digest
+from training.deployment.cpu import core
 from training.deployment.export import onnx_graph
 from training.deployment.int8 import quantisable
 from training.deployment.portable import Calibration, Portable, Ranges, calibration_file
@@ -41,11 +41,10 @@ def calibrate(model_file: Path, records: Sequence[Record]) -> Calibration:
 
 def find_ranges(model: Portable, records: Sequence[Record]) -> Ranges:
     inputs = {node.name: node.input[0] for node in quantisable(onnx.load_from_string(model.graph()))}
-    core = openvino.Core()
-    graph = core.read_model(model.graph())
+    graph = core().read_model(model.graph())
     graph.add_outputs(sorted(set(inputs.values())))
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": cpu_count()}
-    network, extremes = core.compile_model(graph, "CPU", settings), []
+    network, extremes = core().compile_model(graph, "CPU", settings), []
     for record in _spread(records, RANGE_IMAGES):
         seen = network(prepare(read_image(record.path), model.description.settings).pixels[None])
         extremes.append([(-seen[name].min(), seen[name].max()) for name in inputs.values()])

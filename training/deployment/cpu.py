@@ -19,7 +19,7 @@ MAX_STREAMS = 8
 
 
 @cache
-def _core() -> openvino.Core:
+def core() -> openvino.Core:
     """One for the life of the process, so that its CPU plugin is never unloaded under a running thread."""
     return openvino.Core()
 
@@ -28,9 +28,9 @@ class CpuEngine:
     """`auto` is int8 for a model that was shown to bear it, else bfloat16 if the CPU has it, else float32."""
 
     def __init__(self, model: Portable, threads: int, precision: Precision = "auto") -> None:
-        self._model, self._threads, self._core = model, threads, _core()
+        self._model, self._threads = model, threads
         self._compiled: dict[tuple[tuple[int, ...], int], openvino.CompiledModel] = {}
-        native = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
+        native = core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
         if precision == "int8" and not model.ranges:
             raise UserError(
                 "This model has not been shown to keep its accuracy in int8: `stokehold calibrate`"
@@ -72,9 +72,9 @@ class CpuEngine:
             def compiled() -> openvino.CompiledModel:
                 content = self._graph
                 try:
-                    graph = self._core.read_model(content)
+                    graph = core().read_model(content)
                     graph.reshape(list(shape))
-                    return self._core.compile_model(graph, "CPU", settings)
+                    return core().compile_model(graph, "CPU", settings)
                 except RuntimeError as error:
                     raise UserError(f"OpenVINO cannot run the model: {error}") from None
 
@@ -86,7 +86,7 @@ class CpuEngine:
                 ranges = self._model.ranges if self._int8 else None
                 key = digest(self._model.key, repr((shape, self._floats, ranges, machine)))
                 stored = cached(key, lambda: compiled().export_model().getvalue())
-                network = self._core.import_model(stored, "CPU", settings)
+                network = core().import_model(stored, "CPU", settings)
             self._compiled[shape, streams] = network
         return self._compiled[shape, streams]
 

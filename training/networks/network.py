@@ -34,7 +34,7 @@ class Network(nn.Module, ABC):
         return False
 
     def borrowed(self) -> Iterable[nn.Parameter]:
-        """Parameters that come from ImageNet, and that training should move only gently."""
+        """Parameters that training should move only gently, if `prepare` gave them pretrained weights."""
         return ()
 
     @abstractmethod

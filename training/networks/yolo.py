@@ -174,8 +174,7 @@ class Yolo(Network):
         return weights is not None
 
     def borrowed(self) -> Iterable[nn.Parameter]:
-        fresh = self.settings.backbone == "elan" or self.settings.weights == "random"
-        return () if fresh else self.backbone.parameters()
+        return self.backbone.parameters()
 
     def forward(self, images: Tensor) -> list[Tensor]:
         fine, middle, coarse = self.backbone(self.normalise(images))
