@@ -87,16 +87,17 @@ def video_writer(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray, f
     with whole(path) as partial:
         with av.open(str(partial.absolute()), "w", options={"movflags": "+faststart"}) as container:
             track = container.add_stream("libx264", rate, options={"preset": "veryfast"}, time_base=_TICK_S)
-            track.codec_context.colorspace = _BT601
+            codec = track.codec_context
+            codec.colorspace = _BT601
 
             def write(image: np.ndarray, time_s: float) -> None:
                 nonlocal last_tick
                 # H.264 as players take it has even sides.
                 image = np.pad(image, ((0, image.shape[0] % 2), (0, image.shape[1] % 2), (0, 0)), "edge")
                 if last_tick < 0:
-                    track.height, track.width = image.shape[:2]
-                elif image.shape[:2] != (track.height, track.width):
-                    image = np.asarray(ImageOps.pad(Image.fromarray(image), (track.width, track.height)))
+                    codec.height, codec.width = image.shape[:2]
+                elif image.shape[:2] != (codec.height, codec.width):
+                    image = np.asarray(ImageOps.pad(Image.fromarray(image), (codec.width, codec.height)))
                 frame = av.VideoFrame.from_ndarray(image, format="rgb24")
                 last_tick = max(last_tick + 1, round(time_s / _TICK_S))
                 frame.pts, frame.time_base = last_tick, _TICK_S

@@ -33,6 +33,12 @@ class Workspace:
     def settings(self) -> Settings:
         return read(self.root / PARAMS)
 
+    def curated(self) -> Path:
+        """The curated dataset's folder, once there is one."""
+        if not (folder := self.root / "data/curated").exists():
+            raise UserError("Nothing is curated yet: run `dvc repro curate`")
+        return folder
+
     def check(self) -> None:
         """Refuse wrong settings, and a source whose data is not here."""
         for name in self.settings.sources:

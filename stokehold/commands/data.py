@@ -147,10 +147,7 @@ def export_splits(
     """Write the workspace's curated splits as COCO, YOLO or VOC."""
     from curation import export
 
-    curated = Workspace.find().root / "data/curated"
-    if not curated.exists():
-        raise UserError("Nothing is curated yet: run `dvc repro curate`")
-    written, left_out = export.export(curated, out, to, _words(classes))
+    written, left_out = export.export(Workspace.find().curated(), out, to, _words(classes))
     labelled = " and ".join(written[0].labelled)
     print(f"Wrote {len(written):,} images to {out} as {to}, labelled for {labelled}.")
     if left_out:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -10,6 +11,7 @@ from curation.errors import UserError
 
 if TYPE_CHECKING:
     from stokehold.workspace import Workspace
+    from training.experiments import Bench
     from training.settings import ModelSettings
 
 app = typer.Typer()
@@ -60,8 +62,6 @@ def experiment(
     ] = 4.0,
 ) -> None:
     """Repeat one of the papers' experiments on the workspace's curated dataset."""
-    from curation import dataset
-    from stokehold.fingerprint import fingerprint
     from stokehold.workspace import Workspace
     from training.variants import EXPERIMENTS
 
@@ -71,20 +71,12 @@ def experiment(
         raise UserError(
             f"{name} needs a model of kind {kind}; params.yaml has {', '.join(fitting) or 'none'}"
         )
-    curated = workspace.root / "data/curated"
-    if not curated.exists():
-        raise UserError("There is no curated dataset yet: run `dvc repro curate`")
+    bench = bench_of(workspace, workspace.settings.models[model or fitting[0]], steps, "training.experiments")
+    if real_only:
+        bench = replace(bench, records=[record for record in bench.records if not record.synthetic])
+
     from training import experiments, stages
 
-    settings = workspace.settings.models[model or fitting[0]]
-    bench = experiments.Bench(
-        [record for record in dataset.load(curated) if not (real_only and record.synthetic)],
-        settings.model_copy(update={"steps": steps, "epochs": None} if steps else {}),
-        workspace.settings.augment,
-        workspace.settings.evaluate,
-        workspace.root / ".stokehold/experiments",
-        fingerprint("training.experiments"),
-    )
     if name == "ssd-kfold":
         rows = experiments.cross_validate(bench)
     elif name == "cnn-svm-shuffles":
@@ -155,6 +147,25 @@ def export(name: Name) -> None:
     model_file = root / f"models/{name}.safetensors"
     print(calibrate(model_file, dataset.load(root / "data/curated")).verdict)
     write(model_file, model_file.with_suffix(".onnx"))
+
+
+def bench_of(workspace: "Workspace", settings: "ModelSettings", steps: int | None, module: str) -> "Bench":
+    """For runs on the curated dataset, which are kept for as long as the code of `module` is unchanged."""
+    from curation import dataset
+    from stokehold.fingerprint import fingerprint
+
+    records = dataset.load(workspace.curated())
+
+    from training.experiments import Bench
+
+    return Bench(
+        records,
+        settings.model_copy(update={"steps": steps, "epochs": None} if steps else {}),
+        workspace.settings.augment,
+        workspace.settings.evaluate,
+        workspace.root / ".stokehold/experiments",
+        fingerprint(module),
+    )
 
 
 def _workspace_with(name: str) -> tuple["Workspace", "ModelSettings"]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from curation.errors import UserError
+from stokehold.commands.models import bench_of
 
 app = typer.Typer()
 
@@ -25,30 +26,17 @@ def study(
     from stokehold.workspace import Workspace
 
     workspace = Workspace.find()
-    settings, curated = workspace.settings, workspace.root / "data/curated"
+    settings = workspace.settings
     if model and model not in settings.models:
         raise UserError(f"There is no model named {model}; params.yaml has {', '.join(settings.models)}")
-    if not curated.exists():
-        raise UserError("There is no curated dataset yet: run `dvc repro curate`")
-    from curation import dataset
     from stokehold import study_report
-    from stokehold.fingerprint import fingerprint
     from training import study
-    from training.experiments import Bench
     from training.stages import write_json
 
     chosen = list(dict.fromkeys(arm.strip().lower() for arm in arms.split(","))) if arms else list(study.ARMS)
     if unknown := [arm for arm in chosen if arm not in study.ARMS]:
         raise UserError(f"There is no arm named {unknown[0]!r}; there are: {', '.join(study.ARMS)}")
-    trained = settings.models[model] if model else study.MODEL
-    bench = Bench(
-        dataset.load(curated),
-        trained.model_copy(update={"steps": steps} if steps else {}),
-        settings.augment,
-        settings.evaluate,
-        workspace.root / ".stokehold/experiments",
-        fingerprint("training.study"),
-    )
+    bench = bench_of(workspace, settings.models[model] if model else study.MODEL, steps, "training.study")
     rows = study.run(bench, chosen, seeds, jobs)
     if missing := [arm for arm in chosen if all(row["arm"] != arm for row in rows)]:
         print(f"Left out, as the training split lacks their images: {', '.join(missing)}", file=sys.stderr)
