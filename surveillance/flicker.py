@@ -9,13 +9,19 @@ _SIDE_PX = 48  # of a square with the area that a larger patch is scaled down to
 _MARGIN = 0.1
 _LIVELIEST = 0.05  # the share of a patch that counts: a flame's heart is clipped, and only its edge moves
 _FEWEST_PX = 5
-_MISFIT = 0.15  # the share of a flashing lamp's swing that clipping and compression leave unexplained
-_RINGING = 0.01  # the share of a sharp edge's contrast by which compression makes it shimmer
 _NOISE = 2.0  # in plain noise, the liveliest pixels beside the quietest quarter
 _UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
 _WHITE = 235
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WARM = 25  # grey levels by which red must now and then lead for a pixel to count in full
+# Flicker counts for nothing at the first of each pair, and in full from the second.
+_GLOWING = (170, 220)  # the red of its brightest moments: steam and overalls only reflect light
+_RESTLESS = (
+    0.1,
+    0.3,
+)  # a typical reversal as a share of the whole swing: a lamp that is carried past has few
+_UNLIKE = (0.4, 0.5)
+_MOST_GROWTH = 3.0
 
 
 def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -29,20 +35,29 @@ def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
     return cv2.resize(cut, np.ceil(size * scale).astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def flicker(patches: np.ndarray) -> float:
-    """Grey levels by which warm pixels of (looks, height, width, 3) go to and fro without ever repeating."""
-    looks = _brightness(patches)
+def flicker(patches: np.ndarray, growth: float = 1.0) -> float:
+    """Grey levels by which bright, warm pixels of (looks, height, width, 3) go to and fro without repeating.
+
+    `growth` is the ratio by which the place's area has risen. It makes each look resemble the one before.
+    """
+    looks, colours = _brightness(patches), patches.reshape(len(patches), -1, 3).astype(np.int16)
     before, now, after = looks[:-2], looks[1:-1], looks[2:]
     # Someone who walks by covers a pixel once or twice. A flame's edge comes back again and again.
-    reversals = np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after)))
-    thrice = np.sort(reversals, 0)[-3]
-    red, green, blue = patches.reshape(*looks.shape, 3).astype(np.int16).transpose(2, 0, 1)
+    reversals = np.sort(np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after))), 0)
+    red, green, blue = colours.transpose(2, 0, 1)
     redness = red - np.minimum(green, blue)  # a flame is orange, or pink through a weak infrared filter
     # An arc is blue. Grey counts half: it is steam by day, but a flame too in night monochrome.
     warmth = np.clip(0.5 + np.sort(redness, 0)[-3] / (2 * _WARM), 0, 1)
-    level = _liveliest(np.minimum(_novelty(looks), thrice) * warmth)
-    edges = cv2.morphologyEx(looks.mean(0).reshape(patches.shape[1:3]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    return max(0.0, level - _MISFIT * _liveliest(looks.std(0)) - _RINGING * _liveliest(edges.ravel()))
+    levels = np.minimum(_novelty(looks), reversals[-3]) * warmth
+    lively = np.argsort(levels)[-_lively_count(levels) :]
+    brightest = np.take_along_axis(red[:, lively], np.argsort(looks[:, lively], 0)[-3:], 0)
+    typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(looks.std(0)) + 1e-6)
+    shares = (
+        np.interp(brightest.mean(), _GLOWING, (0, 1)),
+        np.interp(typical, _RESTLESS, (0, 1)),
+        np.interp(_unlikeness(looks) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
+    )
+    return max(0.0, float(levels[lively].mean() * np.prod(shares)))
 
 
 def whited_out(patches: np.ndarray) -> bool:
@@ -76,5 +91,19 @@ def _novelty(looks: np.ndarray) -> np.ndarray:
     return unexplained - (_NOISE * np.quantile(unclipped, 0.25) if unclipped.size else 0)
 
 
+def _unlikeness(looks: np.ndarray) -> float:
+    """How far a typical look is from the one most like it, as a share of how far it is from most others.
+
+    Clipping and compression keep a lamp's pictures from being exact mixes, but it still comes round to them.
+    """
+    changing = looks[:, np.argsort(looks.std(0))[-max(FEWEST_LOOKS, looks.shape[1] // 5) :]]
+    distances = np.sort(np.linalg.norm(changing[:, None] - changing, axis=2), 1)
+    return float(np.median(distances[:, 1]) / (np.median(distances[:, len(looks) // 2 + 1]) + 1e-6))
+
+
 def _liveliest(levels: np.ndarray) -> float:
-    return float(np.sort(levels)[-max(_FEWEST_PX, int(_LIVELIEST * len(levels))) :].mean())
+    return float(np.sort(levels)[-_lively_count(levels) :].mean())
+
+
+def _lively_count(levels: np.ndarray) -> int:
+    return max(_FEWEST_PX, int(_LIVELIEST * len(levels)))

@@ -9,18 +9,20 @@ class WatchSettings(Section):
     looks_per_s: float = Field(default=5, ge=1, le=10, description="Frames judged each second, at most")
     window_s: float = Field(default=2.5, ge=1, le=10, description="How far back evidence is gathered")
     support: float = Field(
-        default=0.15,
+        default=0.1,
         gt=0,
         le=5,
         description="A place's least mean score in the window, as a share of the model's threshold",
     )
     flicker: float = Field(
-        default=0.5,
+        default=1,
         ge=0,
         le=255,
         description="Grey levels of change that never repeats, at a support of 1; 0 lets lamps alarm",
     )
-    hold_s: float = Field(default=1, ge=0, le=600, description="How long both must hold before a fire alarm")
+    hold_s: float = Field(
+        default=1.4, ge=0, le=600, description="How long both must hold before a fire alarm"
+    )
     smoke_hold_s: float = Field(default=5, ge=0, le=600, description="The same for smoke, with a model of it")
     clear_s: float = Field(
         default=30, ge=1, le=3600, description="An alarm clears after so long with no sign"

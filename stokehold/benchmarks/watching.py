@@ -33,14 +33,19 @@ class _Stopwatch:
     def __init__(self) -> None:
         self.detector, self.epoch = watching.detector(None), 0.0
         self.thresholds = self.detector.thresholds
+        self.number: int | None = None
         self.lags: list[tuple[float, float]] = []
 
     def __call__(self, image: np.ndarray) -> Detections:
         found = self.detector(image)
-        cell = image.shape[1] / 64
-        bits = image[int(cell / 2), ((np.arange(_BITS) + 0.5) * cell).astype(int), 1] > 127
-        now_s = time.monotonic() - self.epoch
-        self.lags.append((now_s, (now_s - bits @ 2 ** np.arange(_BITS) / _FPS) % _LOOP_S))
+        if self.number is None:
+            cell = image.shape[1] / 64
+            bits = image[int(cell / 2), ((np.arange(_BITS) + 0.5) * cell).astype(int), 1] > 127
+            self.number = bits @ 2 ** np.arange(_BITS)
+        else:  # the same frame, dimmed
+            now_s = time.monotonic() - self.epoch
+            self.lags.append((now_s, (now_s - self.number / _FPS) % _LOOP_S))
+            self.number = None
         return found
 
 

@@ -10,14 +10,14 @@ from training.detections import Detections
 
 @pytest.fixture(scope="session")
 def encode():
-    def write(path, pictures, fps=10, codec="libx264", times=None, **options):
+    def write(path, pictures, fps=10, codec="libx264", times=None, crf=20, **options):
         """`times` are seconds, for a variable frame rate."""
         pictures = list(pictures)
         with av.open(str(path), "w", container_options=options) as video:
             height, width = pictures[0].shape[:2]
             track = video.add_stream(codec, fps, width=width, height=height, gop_size=fps, thread_count=1)
             if codec == "libx264":
-                track.codec_context.options = {"preset": "veryfast", "crf": "20", "bf": "0"}
+                track.codec_context.options = {"preset": "veryfast", "crf": str(crf), "bf": "0"}
             if times:
                 track.codec_context.time_base = Fraction(1, 1000)
             for number, picture in enumerate(pictures):
@@ -105,6 +105,10 @@ class Scenes:
         for foot in (x - step, x + step):
             cv2.line(image, (x, 100), (foot, 130), self.ORANGE, 6)
         cv2.line(image, (x, 100), (x, 72), self.ORANGE, 13)
+
+    def torches(self, image, time_s):
+        for start in (20, 31, 39):
+            cv2.circle(image, (int(start + 9 * time_s), 60 + start % 4), 3, self.ORANGE, -1)
 
     def sparks(self, image, time_s):
         for x, y in self.rng.uniform((50, 115), (190, 158), (8, 2)).astype(int).tolist():

@@ -7,7 +7,19 @@ import pytest
 from surveillance import zones
 from surveillance.alarms import Sentry
 from surveillance.settings import WatchSettings
+from surveillance.video import Video
 from training.detections import Detections
+
+
+class Boxes:
+    """A detector that always finds the same box."""
+
+    def __init__(self, box, score):
+        self.thresholds = {"fire": 0.5}
+        self.found = Detections(np.array([box], float), np.array([score]), np.array([0]))
+
+    def __call__(self, image):
+        return self.found
 
 
 @pytest.fixture
@@ -35,7 +47,9 @@ def test_a_flame_raises_one_alarm_where_it_is(scenes, judge, shaken):
 
 
 @pytest.mark.parametrize("shaken", [False, True])
-@pytest.mark.parametrize("name", ["lamp", "stuttering_lamp", "flashing_lamp", "beacon", "neon", "walker"])
+@pytest.mark.parametrize(
+    "name", ["lamp", "stuttering_lamp", "flashing_lamp", "beacon", "neon", "walker", "torches"]
+)
 def test_what_only_looks_like_fire_raises_none(scenes, judge, name, shaken):
     assert not judge(getattr(scenes, name), *[scenes.shake] * shaken)
 
@@ -46,6 +60,40 @@ def test_a_noisy_sensor_is_no_flicker_and_hides_none(scenes, judge, burning):
         return np.clip(image + scenes.rng.normal(0, 9, (160, 240, 1)), 0, 255).astype(np.uint8)
 
     assert len(judge(scenes.lamp, *[scenes.flame()] * burning, alter=grainy)) == burning
+
+
+def test_a_pale_flame_that_the_model_misses_is_found_with_the_backdrop_dimmed(scenes, judge, orange):
+    class ByNight(orange):
+        def __call__(self, image):
+            return super().__call__(image * (image.mean() < 100))
+
+    def daylight(image, time_s):
+        image[:] = np.where(image[..., :1] > 200, (255, 210, 175), image // 4 + 135)
+
+    assert not len(ByNight()(scenes.shot(scenes.flame(), daylight)).scores)
+    [(time_s, alarm)] = judge(scenes.flame(), daylight, detector=ByNight())
+    assert time_s <= 5 and alarm.box[0] < 120 < alarm.box[2]
+
+
+def test_a_small_sign_repeats_through_coarse_compression_too(scenes, judge, encode, tmp_path):
+    def bulbs(image, time_s):
+        for bulb, angle in enumerate(np.arange(12) * np.pi / 6):
+            if (bulb + int(time_s * 7)) % 3:
+                cv2.circle(
+                    image, (int(60 + 6 * np.cos(angle)), int(50 + 6 * np.sin(angle))), 1, (255, 170, 30), -1
+                )
+
+    frames = [frame.rgb() for frame in Video(encode(tmp_path / "a.mp4", scenes.clip(8, bulbs), crf=33))]
+    boxed = Boxes((51, 41, 70, 60), 0.7)
+    assert not judge(detector=boxed, alter=lambda image, time_s: frames[round(10 * time_s)])
+
+
+@pytest.mark.parametrize(("light", "alarms"), [(1.0, 1), (0.6, 0)])
+def test_what_billows_without_glowing_is_no_flame(scenes, judge, light, alarms):
+    def lit(image, time_s):
+        image[:] = image * light
+
+    assert len(judge(scenes.flame(), lit, detector=Boxes((106, 92, 134, 132), 0.6))) == alarms
 
 
 def test_it_is_flicker_that_refuses_a_lamp(scenes, judge):
@@ -81,10 +129,7 @@ def test_a_detector_that_misses_half_the_frames_is_enough(scenes, judge, orange)
     ("score", "sparking", "alarms"), [(0.15, False, 1), (0.55, True, 0), (0.8, True, 1), (0.02, False, 0)]
 )
 def test_flicker_makes_up_for_a_low_score_unless_sparks_fall(scenes, judge, score, sparking, alarms):
-    def detector(image):
-        return Detections(np.array([[106.0, 92, 134, 132]]), np.array([score]), np.array([0]))
-
-    detector.thresholds = {"fire": 0.5}
+    detector = Boxes((106, 92, 134, 132), score)
     assert len(judge(scenes.flame(), *[scenes.sparks] * sparking, detector=detector)) == alarms
 
 

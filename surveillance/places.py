@@ -1,0 +1,94 @@
+"""Joins the detections of one look after another to the places that they belong to."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+_SAME_PLACE, _SAME_SIZE = 0.4, 6.0  # overlap as a share of the smaller box, and the ratio of their areas
+_MOST_BOXES = 12  # followed in one look, of each class
+_GROWTH_S = 10.0  # how long a place's size is remembered
+
+Seen = Sequence[tuple[np.ndarray, float]]  # boxes with their scores
+
+
+class Sighting(NamedTuple):
+    """`scores` has the best score there in each view of the look, the plain one first."""
+
+    time_s: float
+    scores: tuple[float, ...]
+    area: float
+
+
+@dataclass(eq=False)
+class Place:
+    """`box` follows the detections slowly, and `latest` is the last of them."""
+
+    label: str
+    box: np.ndarray
+    latest: np.ndarray
+    since_s: float
+    sightings: deque[Sighting] = field(default_factory=deque)
+    held_s: float = 0.0
+    alarm: int | None = None  # its number
+
+    @property
+    def area(self) -> float:
+        return _area(self.box)
+
+    def areas(self) -> tuple[float, float]:
+        """Typical areas in the first and the last third of the sightings. Medians, since a flame pulses."""
+        areas = [sighting.area for sighting in self.sightings]
+        third = max(1, len(areas) // 3)
+        return float(np.median(areas[:third])), float(np.median(areas[-third:]))
+
+    def adjoins(self, other: "Place") -> bool:
+        """Whether both are of one class, and within half of their size of each other."""
+        boxes = self.box, other.box
+        grown = [box + np.tile(box[2:] - box[:2], 2) * (-0.5, -0.5, 0.5, 0.5) for box in boxes]
+        return self.label == other.label and _shared(*grown) > 0
+
+    def move(self, moved: np.ndarray) -> None:
+        """With the camera. `moved` (3, 3) maps the last picture to this one."""
+        self.box, self.latest = _moved(self.box, moved), _moved(self.latest, moved)
+
+
+def follow(places: list[Place], label: str, views: Sequence[Seen], time_s: float) -> None:
+    """Each place takes the best box of any view that is about where it is; the others start new places."""
+    seen = sorted((pair for view in views for pair in view if _area(pair[0]) > 0), key=lambda pair: -pair[1])
+    for box, score in seen[:_MOST_BOXES]:
+        # Oldest first: of two places that have come together, the younger starves.
+        place = next((each for each in places if each.label == label and _same(each.box, box)), None)
+        if place is None:
+            places.append(place := Place(label, box, box, time_s))
+        elif place.sightings[-1].time_s < time_s:
+            share = score / (score + 2 * max(place.sightings[-1].scores))
+            place.box, place.latest = place.box + share * (box - place.box), box
+        else:
+            continue
+        scores = (max((s for each, s in view if _same(place.box, each)), default=0.0) for view in views)
+        place.sightings.append(Sighting(time_s, tuple(scores), _area(box)))
+        while place.sightings[0].time_s < time_s - _GROWTH_S:
+            place.sightings.popleft()
+
+
+def _area(box: np.ndarray) -> float:
+    return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
+
+
+def _shared(one: np.ndarray, other: np.ndarray) -> float:
+    across, down = (min(one[n + 2], other[n + 2]) - max(one[n], other[n]) for n in (0, 1))
+    return max(0.0, across) * max(0.0, down)
+
+
+def _same(one: np.ndarray, other: np.ndarray) -> bool:
+    smaller, larger = sorted((_area(one), _area(other)))
+    return larger <= _SAME_SIZE * smaller and _shared(one, other) >= _SAME_PLACE * smaller
+
+
+def _moved(box: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    centre, half = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2 * np.linalg.norm(moved[:2, :2], axis=1)
+    centre = moved[:2] @ (*centre, 1)
+    return np.concatenate([centre - half, centre + half])
