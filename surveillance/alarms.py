@@ -21,7 +21,7 @@ _STRONG, _FLARING = 1.4, 2.0  # the support and the ratio of areas of a fire tha
 _LONGEST_STEP_S = 1.0  # the most that one look counts for
 _LONGEST_GAP_S = 5.0  # after this, earlier looks say nothing of the next
 _UNCHANGED = 6  # grey levels, within which a frame repeats the last
-_SMOKE_DRIFT = 0.5  # grey levels, for each that is asked of a flame's flicker
+_SMOKE_DRIFT = 0.7  # grey levels, for each that is asked of a flame's flicker
 _GROWING, _GROWN = 1.3, 3.0  # ratios of area for growing, and for a new event
 
 
@@ -197,7 +197,7 @@ class Sentry:
             return flicker.drift(patches) >= _SMOKE_DRIFT * self.settings.flicker
         first, last = place.areas()
         flaring = supports[0] >= _STRONG and last >= _FLARING * first
-        flickering = flicker.flicker(patches, last / first) * support >= self.settings.flicker
+        flickering = flicker.flicker(patches, last, last / first) * support >= self.settings.flicker
         if not (flickering or (flaring and flicker.whited_out(patches))):
             return False
         # Hot work starts many fires, so sparks do not overrule one that flares up, nor a model that is sure.

@@ -14,14 +14,12 @@ _UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
 _WHITE = 235
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WARM = 25  # grey levels by which red must now and then lead for a pixel to count in full
-# Flicker counts for nothing at the first of each pair, and in full from the second.
-_GLOWING = (170, 220)  # the red of its brightest moments: steam and overalls only reflect light
-_RESTLESS = (
-    0.1,
-    0.3,
-)  # a typical reversal as a share of the whole swing: a lamp that is carried past has few
-_UNLIKE = (0.4, 0.5)
-_MOST_GROWTH = 3.0
+# Flicker counts for nothing up to the first of each pair, rising to all of it at the second.
+_GLOWING = (190, 270)  # the red of its brightest moments: steam and overalls only reflect light
+_RESTLESS = (0.1, 0.3)  # a typical reversal beside the whole swing: a lamp that is carried past has few
+_UNLIKE = (0.45, 0.65)  # see _unlikeness
+_MOST_GROWTH = 2.0
+_BLURRED_RED, _BLURRED_PX = 120, 600  # what blur takes from the smallest flame, and the area that loses none
 
 
 def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -35,10 +33,11 @@ def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
     return cv2.resize(cut, np.ceil(size * scale).astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def flicker(patches: np.ndarray, growth: float = 1.0) -> float:
+def flicker(patches: np.ndarray, area: float, growth: float) -> float:
     """Grey levels by which bright, warm pixels of (looks, height, width, 3) go to and fro without repeating.
 
-    `growth` is the ratio by which the place's area has risen. It makes each look resemble the one before.
+    `area` is the place's, in pixels. `growth` is the ratio by which that has risen, which makes each look
+    resemble the one before.
     """
     looks, colours = _brightness(patches), patches.reshape(len(patches), -1, 3).astype(np.int16)
     before, now, after = looks[:-2], looks[1:-1], looks[2:]
@@ -53,7 +52,7 @@ def flicker(patches: np.ndarray, growth: float = 1.0) -> float:
     brightest = np.take_along_axis(red[:, lively], np.argsort(looks[:, lively], 0)[-3:], 0)
     typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(looks.std(0)) + 1e-6)
     shares = (
-        np.interp(brightest.mean(), _GLOWING, (0, 1)),
+        np.interp(brightest.mean() + _BLURRED_RED * max(0.0, 1 - area / _BLURRED_PX), _GLOWING, (0, 1)),
         np.interp(typical, _RESTLESS, (0, 1)),
         np.interp(_unlikeness(looks) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
     )

@@ -15,7 +15,7 @@ class WatchSettings(Section):
         description="A place's least mean score in the window, as a share of the model's threshold",
     )
     flicker: float = Field(
-        default=1,
+        default=0.75,
         ge=0,
         le=255,
         description="Grey levels of change that never repeats, at a support of 1; 0 lets lamps alarm",
