@@ -202,7 +202,7 @@ class Sentry:
             return False
         # Hot work starts many fires, so sparks do not overrule one that flares up, nor a model that is sure.
         sure = score >= (1 + self.thresholds[place.label]) / 2
-        return flaring or sure or sparks.falling(looks, place.box) < sparks.SHOWER
+        return flaring or sure or not sparks.hot_work(looks, place.box, patches)
 
     def _scores(self, place: Place) -> np.ndarray:
         """(looks, views). A look that missed it counts as 0."""

@@ -18,6 +18,7 @@ _WARM = 25  # grey levels by which red must now and then lead for a pixel to cou
 _GLOWING = (190, 270)  # the red of its brightest moments: steam and overalls only reflect light
 _RESTLESS = (0.1, 0.3)  # a typical reversal beside the whole swing: a lamp that is carried past has few
 _UNLIKE = (0.45, 0.65)  # see _unlikeness
+_DIM_SHARE = 0.15  # of a dim flicker counts all the same, so that a flame behind smoke can still alarm
 _MOST_GROWTH = 2.0
 _BLURRED_RED, _BLURRED_PX = 120, 600  # what blur takes from the smallest flame, and the area that loses none
 
@@ -50,9 +51,10 @@ def flicker(patches: np.ndarray, area: float, growth: float) -> float:
     levels = np.minimum(_novelty(looks), reversals[-3]) * warmth
     lively = np.argsort(levels)[-_lively_count(levels) :]
     brightest = np.take_along_axis(red[:, lively], np.argsort(looks[:, lively], 0)[-3:], 0)
+    glow = brightest.mean() + _BLURRED_RED * max(0.0, 1 - area / _BLURRED_PX)
     typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(looks.std(0)) + 1e-6)
     shares = (
-        np.interp(brightest.mean() + _BLURRED_RED * max(0.0, 1 - area / _BLURRED_PX), _GLOWING, (0, 1)),
+        max(_DIM_SHARE, np.interp(glow, _GLOWING, (0, 1))),
         np.interp(typical, _RESTLESS, (0, 1)),
         np.interp(_unlikeness(looks) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
     )

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-SHOWER = 2  # sparks in a typical look
-
+_SHOWER, _FROM_ARC = 2, 1  # sparks in a typical look
+_BLUISH, _CLIPPED = 0.95, 250  # an arc moves blue at least this share as much as red, where neither clips
 _LEAST_REACH_PX = 24
 _MOST_PX = 200  # across the ground that is searched; more is scaled down
 _BRIGHTER = 20  # grey levels by which a spark outshines what is round it, and what is usually there
@@ -12,8 +12,14 @@ _CALM = 14  # grey levels
 _SPECK, _NEAR = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 
 
-def falling(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray) -> float:
-    """How many lone, warm specks a typical look has beside and below a box. A look is pixels and pose."""
+def hot_work(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray, patches: np.ndarray) -> bool:
+    """A look is pixels and pose. `patches` (looks, height, width, 3) show the box in each."""
+    red, _, blue = patches[:, patches.max((0, 3)) < _CLIPPED].std(0).sum(0)
+    return _falling(looks, box) >= (_FROM_ARC if blue >= _BLUISH * red else _SHOWER)
+
+
+def _falling(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray) -> float:
+    """How many lone, warm specks a typical look has beside and below a box."""
     reach = max(_LEAST_REACH_PX, *(box[2:] - box[:2]))
     corner, size = (box[:2] + box[2:]) / 2 - (2 * reach, 0), np.array((4 * reach, 2.5 * reach))
     scale = min(1.0, _MOST_PX / size[0])

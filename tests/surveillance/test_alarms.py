@@ -88,12 +88,12 @@ def test_a_small_sign_repeats_through_coarse_compression_too(scenes, judge, enco
     assert not judge(detector=boxed, alter=lambda image, time_s: frames[round(10 * time_s)])
 
 
-@pytest.mark.parametrize(("light", "alarms"), [(1.0, 1), (0.6, 0)])
-def test_what_billows_without_glowing_is_no_flame(scenes, judge, light, alarms):
+@pytest.mark.parametrize(("light", "score", "alarms"), [(1.0, 0.1, 1), (0.6, 0.1, 0), (0.6, 0.7, 1)])
+def test_what_billows_without_glowing_needs_a_surer_model(scenes, judge, light, score, alarms):
     def lit(image, time_s):
         image[:] = image * light
 
-    assert len(judge(scenes.flame(), lit, detector=Boxes((106, 92, 134, 132), 0.6))) == alarms
+    assert len(judge(scenes.flame(), lit, detector=Boxes((106, 92, 134, 132), score))) == alarms
 
 
 def test_it_is_flicker_that_refuses_a_lamp(scenes, judge):
@@ -131,6 +131,17 @@ def test_a_detector_that_misses_half_the_frames_is_enough(scenes, judge, orange)
 def test_flicker_makes_up_for_a_low_score_unless_sparks_fall(scenes, judge, score, sparking, alarms):
     detector = Boxes((106, 92, 134, 132), score)
     assert len(judge(scenes.flame(), *[scenes.sparks] * sparking, detector=detector)) == alarms
+
+
+@pytest.mark.parametrize(("colour", "alarms"), [((245, 150, 30), 1), ((245, 235, 245), 0)])
+def test_one_spark_overrules_a_bluish_light_but_is_only_an_ember_of_a_flame(scenes, judge, colour, alarms):
+    def spark(image, time_s):
+        x = 60 + round(time_s * 5) % 4 * 13 + 75 * (round(time_s * 5) % 8 > 3)
+        cv2.line(image, (x, 145), (x + 2, 148), (255, 230, 190), 2)
+
+    scenes.ORANGE = colour
+    assert len(judge(scenes.flame(), detector=Boxes((106, 92, 134, 132), 0.5))) == 1
+    assert len(judge(scenes.flame(), spark, detector=Boxes((106, 92, 134, 132), 0.5))) == alarms
 
 
 @pytest.mark.parametrize(
