@@ -8,6 +8,7 @@ from curation.settings import SourceSettings
 from stokehold import settings
 from stokehold.model_files import READY
 from training.assess import assess
+from training.detector import Detector
 from training.model import Model
 from training.settings import EvaluateSettings
 
@@ -26,3 +27,7 @@ def test_the_ready_model_scores_what_its_card_says():
     card = READY.with_name("README.md").read_text(encoding="utf-8")
     row = next(line for line in card.splitlines() if line.startswith("| indoor"))
     assert details["scores"]["ap50"] == pytest.approx(float(row.split("|")[2].split()[0]), abs=1)
+
+
+def test_it_runs_in_float32_unless_asked_since_bfloat16_costs_it_accuracy():
+    assert Detector(READY, gpu=False).engine.precision == "float32"

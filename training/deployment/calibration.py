@@ -12,7 +12,7 @@ from curation.dataset import Record
 from curation.images import read_image
 from curation.whole import whole
 from training.deployment.cache import digest
-from training.deployment.cpu import core
+from training.deployment.cpu import core, is_light
 from training.deployment.export import onnx_graph
 from training.deployment.int8 import quantisable
 from training.deployment.portable import Calibration, Portable, Ranges, calibration_file
@@ -61,7 +61,7 @@ def _calibration(model: Model, name: str, records: Sequence[Record]) -> Calibrat
     settings = model.description.settings
     training = [record for record in records if record.split == "train"]
     checked = _spread([r for r in records if r.split == "val" and fully_boxed(r, "fire")], CHECK_IMAGES)
-    if settings.kind == "cnn-svm" or (settings.kind == "yolo" and settings.neck == "light"):
+    if is_light(settings):
         return Calibration(model=name, verdict="int8 is not used: this network is too light to gain by it")
     if not training or sum(box.label == "fire" for record in checked for box in record.boxes) < MIN_BOXES:
         needs = f"training images, and {MIN_BOXES} fire boxes in the validation split"

@@ -12,6 +12,7 @@ from curation.errors import UserError
 from training.deployment.cache import cached, digest
 from training.deployment.portable import Portable
 from training.inputs import Input
+from training.settings import ModelSettings
 
 Precision = Literal["auto", "int8", "bfloat16", "float32"]
 # Each stream has its own working memory, for each shape.
@@ -24,8 +25,13 @@ def core() -> openvino.Core:
     return openvino.Core()
 
 
+def is_light(settings: ModelSettings) -> bool:
+    """Whether rounding costs it more than it saves: an SVM's kernel and depthwise layers both magnify it."""
+    return settings.kind == "cnn-svm" or (settings.kind == "yolo" and settings.neck == "light")
+
+
 class CpuEngine:
-    """`auto` is int8 for a model that was shown to bear it, else bfloat16 if the CPU has it, else float32."""
+    """`auto` is int8 if the model was shown to bear it, else bfloat16 if it suits the model and the CPU."""
 
     def __init__(self, model: Portable, threads: int, precision: Precision = "auto") -> None:
         self._model, self._threads = model, threads
@@ -37,8 +43,7 @@ class CpuEngine:
             )
         if precision == "bfloat16" and not native:
             raise UserError("This CPU has no bfloat16 instructions")
-        # The classifier takes a millisecond, and its SVM's kernel magnifies any rounding.
-        worth_it = native and model.description.settings.kind != "cnn-svm"
+        worth_it = native and not is_light(model.description.settings)
         halved = precision == "bfloat16" or (precision != "float32" and worth_it)
         self._floats = "bf16" if halved else "f32"
         self._int8 = bool(model.ranges) and precision in ("auto", "int8")
