@@ -48,6 +48,11 @@ def save(name: str, tiles: Iterable[np.ndarray], columns: int) -> None:
     cv2.imwrite(str(FOLDER / f"{name}.jpg"), sheet[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 82])
 
 
+def true_to_life(shot: Shot) -> bool:
+    """In colour, unsqueezed, and without the pink of an infrared leak."""
+    return not shot.faults.monochrome and shot.lens.squeeze == 1 and shot.sensor.crosstalk[1] <= 0.1
+
+
 def main(work: Path) -> None:
     options = f"--count {COUNT} --per-view 1 --seed {SEED}".split()
     subprocess.run([sys.executable, "-m", "stokehold", "generate", str(work), *options], check=True)
@@ -64,7 +69,7 @@ def main(work: Path) -> None:
     used: set[str] = set()
 
     def best(caption: str, merit: Callable[[plates.Plate, Shot], float]) -> np.ndarray:
-        clear = (pair for pair in drawn if not pair[1].faults.monochrome and pair[1].name not in used)
+        clear = (pair for pair in drawn if true_to_life(pair[1]) and pair[1].name not in used)
         plate, shot = max(clear, key=lambda pair: merit(*pair))
         used.add(shot.name)
         return tile(pictures.take(plate, shot, simulated), caption)
