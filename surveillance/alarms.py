@@ -17,6 +17,7 @@ from training.detections import Detections
 
 _FAINTEST = 0.25  # of the support that is asked for: a lower score is not even followed
 _MOST_SUPPORT = 1.5  # thresholds that one look counts for, so that a few sure looks cannot stand for all
+_WEAKEST = 0.6  # of the flicker that is asked for: from here a look counts for a part of its time
 _STRONG, _FLARING = 1.4, 2.0  # the support and the ratio of areas of a fire that flares up
 _LONGEST_STEP_S = 1.0  # the most that one look counts for
 _LONGEST_GAP_S = 5.0  # after this, earlier looks say nothing of the next
@@ -164,12 +165,12 @@ class Sentry:
         hold_s = self.settings.smoke_hold_s if place.label == "smoke" else self.settings.hold_s
         alarm, scores = self._alarms.get(place.alarm), self._scores(place)
         supports = self._mean(np.minimum(scores / max(self.thresholds[place.label], 1e-3), _MOST_SUPPORT))
-        if not self._convincing(place, supports, self._mean(scores)[0]):
+        if not (conviction := self._conviction(place, supports, self._mean(scores)[0])):
             place.held_s = max(0.0, place.held_s - step_s)
             if alarm and supports[0] >= 1:  # a fire that whites out stops flickering
                 alarm.quiet_s = 0.0
             return
-        place.held_s = min(hold_s, place.held_s + step_s)
+        place.held_s = min(hold_s, place.held_s + conviction * step_s)
         if alarm := alarm or next(
             (each for each in self._alarms.values() if each.place.adjoins(place)), None
         ):
@@ -183,26 +184,30 @@ class Sentry:
             alarm = self._alarms[place.alarm] = _Alarm(place.alarm, place, place.since_s, place.areas()[1])
             yield alarm.finding("alarm", place)
 
-    def _convincing(self, place: Place, supports: np.ndarray, score: float) -> bool:
-        """`supports` are its mean scores in each view, in thresholds. `score` is that of the plain view."""
+    def _conviction(self, place: Place, supports: np.ndarray, score: float) -> float:
+        """The share of this look's time that counts towards the hold.
+
+        `supports` are the place's mean scores in each view, in thresholds. `score` is that of the plain view.
+        """
         covered_s, support = sum(look.step_s for look in self._looks), supports.mean()
         if len(self._looks) < flicker.FEWEST_LOOKS or covered_s < 0.9 * self.settings.window_s:
-            return False
+            return 0.0
         # Smoke has no flicker to tell it by, so it must reach the model's own threshold.
         if support < max(self.settings.support, float(place.label == "smoke")):
-            return False
-        looks = [(look.pixels, look.pose) for look in self._looks]
+            return 0.0
+        looks, asked = [(look.pixels, look.pose) for look in self._looks], self.settings.flicker
         patches = np.array([flicker.patch(pixels, pose, place.box) for pixels, pose in looks])
         if place.label == "smoke":
-            return flicker.drift(patches) >= _SMOKE_DRIFT * self.settings.flicker
+            return float(flicker.drift(patches) >= _SMOKE_DRIFT * asked)
         first, last = place.areas()
         flaring = supports[0] >= _STRONG and last >= _FLARING * first
-        flickering = flicker.flicker(patches, last, last / first) * support >= self.settings.flicker
-        if not (flickering or (flaring and flicker.whited_out(patches))):
-            return False
+        shown = flicker.flicker(patches, last, last / first, supports[0] / support) * support
+        share = 1.0 if shown >= asked or (flaring and flicker.whited_out(patches)) else shown / asked
         # Hot work starts many fires, so sparks do not overrule one that flares up, nor a model that is sure.
         sure = score >= (1 + self.thresholds[place.label]) / 2
-        return flaring or sure or not sparks.hot_work(looks, place.box, patches)
+        if share < _WEAKEST or (not (flaring or sure) and sparks.hot_work(looks, place.box, patches)):
+            return 0.0
+        return float(share**2)
 
     def _scores(self, place: Place) -> np.ndarray:
         """(looks, views). A look that missed it counts as 0."""

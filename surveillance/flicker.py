@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 FEWEST_LOOKS = 8
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 _SIDE_PX = 48  # of a square with the area that a larger patch is scaled down to
 _MARGIN = 0.1
@@ -12,7 +13,6 @@ _FEWEST_PX = 5
 _NOISE = 2.0  # in plain noise, the liveliest pixels beside the quietest quarter
 _UNCLIPPED = 115  # grey levels from the middle; black and white show no noise
 _WHITE = 235
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WARM = 25  # grey levels by which red must now and then lead for a pixel to count in full
 # Flicker counts for nothing up to the first of each pair, rising to all of it at the second.
 _GLOWING = (190, 270)  # the red of its brightest moments: steam and overalls only reflect light
@@ -34,11 +34,12 @@ def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
     return cv2.resize(cut, np.ceil(size * scale).astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def flicker(patches: np.ndarray, area: float, growth: float) -> float:
+def flicker(patches: np.ndarray, area: float, growth: float, plainness: float = 1) -> float:
     """Grey levels by which bright, warm pixels of (looks, height, width, 3) go to and fro without repeating.
 
     `area` is the place's, in pixels. `growth` is the ratio by which that has risen, which makes each look
-    resemble the one before.
+    resemble the one before. `plainness` is the model's support in the plain view over that in both: dimming
+    the backdrop makes anything that moves glow, so only the plain view can speak for a dim flame.
     """
     looks, colours = _brightness(patches), patches.reshape(len(patches), -1, 3).astype(np.int16)
     before, now, after = looks[:-2], looks[1:-1], looks[2:]
@@ -54,7 +55,7 @@ def flicker(patches: np.ndarray, area: float, growth: float) -> float:
     glow = brightest.mean() + _BLURRED_RED * max(0.0, 1 - area / _BLURRED_PX)
     typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(looks.std(0)) + 1e-6)
     shares = (
-        max(_DIM_SHARE, np.interp(glow, _GLOWING, (0, 1))),
+        max(_DIM_SHARE * min(1.0, plainness), np.interp(glow, _GLOWING, (0, 1))),
         np.interp(typical, _RESTLESS, (0, 1)),
         np.interp(_unlikeness(looks) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
     )
@@ -73,7 +74,7 @@ def drift(patches: np.ndarray) -> float:
 
 def _brightness(patches: np.ndarray) -> np.ndarray:
     """(looks, pixels). Video keeps colour so coarsely that its errors on a beacon would pass for flicker."""
-    return patches.reshape(len(patches), -1, 3) @ _LUMA
+    return patches.reshape(len(patches), -1, 3) @ LUMA
 
 
 def _novelty(looks: np.ndarray) -> np.ndarray:

@@ -3,8 +3,12 @@
 import cv2
 import numpy as np
 
-_SHOWER, _FROM_ARC = 2, 1  # sparks in a typical look
-_BLUISH, _CLIPPED = 0.95, 250  # an arc moves blue at least this share as much as red, where neither clips
+from surveillance.flicker import LUMA
+
+_SHOWER, _FROM_STREAM, _FROM_ARC = 1.2, 1.0, 0.15  # sparks in the mean look
+_MOST_SPARKS = 2  # that one look counts for, so that a burst of embers cannot stand for all
+_BLUISH, _CLIPPED = 1.05, 250  # above 1, so that a flame in monochrome is no arc
+_UPRIGHT = 0.2
 _LEAST_REACH_PX = 24
 _MOST_PX = 200  # across the ground that is searched; more is scaled down
 _BRIGHTER = 20  # grey levels by which a spark outshines what is round it, and what is usually there
@@ -14,12 +18,23 @@ _SPECK, _NEAR = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 
 def hot_work(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray, patches: np.ndarray) -> bool:
     """A look is pixels and pose. `patches` (looks, height, width, 3) show the box in each."""
-    red, _, blue = patches[:, patches.max((0, 3)) < _CLIPPED].std(0).sum(0)
-    return _falling(looks, box) >= (_FROM_ARC if blue >= _BLUISH * red else _SHOWER)
+    changes = patches - patches.mean(0)
+    # The light that rises and falls as a whole is the arc's own. Its sparks are warm, but each comes alone.
+    red, _, blue = changes.mean((1, 2, 3)) @ changes[:, patches.max((0, 3)) < _CLIPPED].sum(1)
+    fewest = _FROM_ARC if blue > _BLUISH * abs(red) else _SHOWER if _upright(changes) else _FROM_STREAM
+    return _falling(looks, box) >= fewest
+
+
+def _upright(changes: np.ndarray) -> bool:
+    """Whether what stirs is drawn out upwards, as tongues are where there is no draught."""
+    greys = changes @ LUMA
+    weights = cv2.GaussianBlur((greys**2).mean(0), (0, 0), 1.5)
+    down, across = (((slopes**2).mean(0) * weights).sum() for slopes in np.gradient(greys, axis=(1, 2)))
+    return bool(across - down >= _UPRIGHT * (across + down))
 
 
 def _falling(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray) -> float:
-    """How many lone, warm specks a typical look has beside and below a box."""
+    """How many lone, warm specks the mean look has beside and below a box."""
     reach = max(_LEAST_REACH_PX, *(box[2:] - box[:2]))
     corner, size = (box[:2] + box[2:]) / 2 - (2 * reach, 0), np.array((4 * reach, 2.5 * reach))
     scale = min(1.0, _MOST_PX / size[0])
@@ -39,4 +54,5 @@ def _falling(looks: list[tuple[np.ndarray, np.ndarray]], box: np.ndarray) -> flo
     sparks = (excess > _BRIGHTER) & (stirring < _CALM) & (grounds[..., 0] > grounds[..., 1])
     left, _, right, bottom = ((box - np.tile(corner, 2)) * scale + (-2, 0, 3, 3)).astype(int)
     sparks[:, :bottom, left:right] = False
-    return float(np.median([cv2.connectedComponents(each.view(np.uint8))[0] - 1 for each in sparks]))
+    counts = [cv2.connectedComponents(each.view(np.uint8))[0] - 1 for each in sparks]
+    return float(np.minimum(counts, _MOST_SPARKS).mean())

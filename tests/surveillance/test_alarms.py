@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from surveillance import zones
+from surveillance import flicker, zones
 from surveillance.alarms import Sentry
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
@@ -133,15 +133,64 @@ def test_flicker_makes_up_for_a_low_score_unless_sparks_fall(scenes, judge, scor
     assert len(judge(scenes.flame(), *[scenes.sparks] * sparking, detector=detector)) == alarms
 
 
-@pytest.mark.parametrize(("colour", "alarms"), [((245, 150, 30), 1), ((245, 235, 245), 0)])
-def test_one_spark_overrules_a_bluish_light_but_is_only_an_ember_of_a_flame(scenes, judge, colour, alarms):
-    def spark(image, time_s):
-        x = 60 + round(time_s * 5) % 4 * 13 + 75 * (round(time_s * 5) % 8 > 3)
-        cv2.line(image, (x, 145), (x + 2, 148), (255, 230, 190), 2)
+def lone_spark(image, time_s):
+    x = 60 + round(time_s * 5) % 4 * 13 + 75 * (round(time_s * 5) % 8 > 3)
+    cv2.line(image, (x, 145), (x + 2, 148), (255, 230, 190), 2)
 
-    scenes.ORANGE = colour
-    assert len(judge(scenes.flame(), detector=Boxes((106, 92, 134, 132), 0.5))) == 1
-    assert len(judge(scenes.flame(), spark, detector=Boxes((106, 92, 134, 132), 0.5))) == alarms
+
+@pytest.mark.parametrize(
+    ("glare", "sparking", "alarms"),
+    [((50, 60, 90), True, 0), ((50, 60, 90), False, 1), ((90, 60, 30), True, 1), ((70, 70, 70), True, 1)],
+)
+def test_a_rare_spark_overrules_a_blue_glare_but_is_only_an_ember_in_any_other(
+    scenes, judge, glare, sparking, alarms
+):
+    def lit(image, time_s):
+        reach = np.exp(-np.hypot(*(np.indices((160, 240)) - np.array((115, 120))[:, None, None])) / 30)
+        image[:] = np.clip(image + scenes.rng.uniform(0, 2) * reach[..., None] * glare, 0, 255)
+        if sparking and round(time_s * 5) % 3 == 0:
+            lone_spark(image, time_s)
+
+    assert len(judge(lit, scenes.flame(), detector=Boxes((106, 92, 134, 132), 0.5))) == alarms
+
+
+def test_a_flame_in_monochrome_is_no_arc(scenes, judge):
+    def grey(image, time_s):
+        return image[..., :1].repeat(3, 2) - np.array((0, 1, 0), np.uint8)
+
+    assert len(judge(scenes.flame(), lone_spark, detector=Boxes((106, 92, 134, 132), 0.5), alter=grey)) == 1
+
+
+@pytest.mark.parametrize(("upright", "alarms"), [(True, 1), (False, 0)])
+def test_one_spark_a_look_overrules_a_sideways_stream_but_no_upright_flame(scenes, judge, upright, alarms):
+    def stream(image, time_s):
+        for y in scenes.rng.integers(96, 130, 9).tolist():
+            cv2.line(image, (108, y), (int(scenes.rng.uniform(118, 134)), y), scenes.ORANGE, 2)
+
+    painter, boxed = scenes.flame() if upright else stream, Boxes((106, 92, 134, 132), 0.5)
+    assert len(judge(painter, detector=boxed)) == 1
+    assert len(judge(painter, lone_spark, detector=boxed)) == alarms
+
+
+def test_flicker_that_falls_a_little_short_alarms_later(scenes, judge, monkeypatch):
+    def alarmed_s(levels):
+        monkeypatch.setattr(flicker, "flicker", lambda *_: levels)
+        found = judge(scenes.flame(), seconds=12, detector=Boxes((106, 92, 134, 132), 0.5), flicker=1)
+        return [round(time_s, 1) for time_s, _ in found]
+
+    assert [alarmed_s(levels) for levels in (5, 1, 0.7, 0.5)] == [[3.4], [3.4], [5.0], []]
+
+
+@pytest.mark.parametrize(("light", "alarms"), [(1.0, 1), (0.6, 0)])
+def test_what_the_model_finds_only_with_the_backdrop_dimmed_must_glow(scenes, judge, light, alarms):
+    class Dimmed(Boxes):
+        def __call__(self, image):
+            return self.found.where(np.array([image[:60].mean() < 35]))
+
+    def lit(image, time_s):
+        image[:] = image * light
+
+    assert len(judge(scenes.flame(), lit, detector=Dimmed((106, 92, 134, 132), 0.9))) == alarms
 
 
 @pytest.mark.parametrize(
