@@ -7,6 +7,7 @@ FEWEST_LOOKS = 8
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 _SIDE_PX = 48  # of a square with the area that a larger patch is scaled down to
+_LEAST_PX = 2  # each way, so that a patch at the edge of the picture still has slopes
 _MARGIN = 0.1
 _LIVELIEST = 0.05  # the share of a patch that counts: a flame's heart is clipped, and only its edge moves
 _FEWEST_PX = 5
@@ -26,15 +27,15 @@ _BLURRED_RED, _BLURRED_PX = 120, 600  # what blur takes from the smallest flame,
 def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
     """What an earlier picture showed round a box of the latest. `pose` (3, 3) maps the one to the other."""
     margin = 2 + _MARGIN * (box[2:] - box[:2]).max()
-    low = np.clip(box[:2] - margin, 0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
-    size = np.clip(box[2:] + margin, low + 1, pixels.shape[1::-1]).astype(int) - low
+    low = np.clip(box[:2] - margin, 0, np.subtract(pixels.shape[1::-1], _LEAST_PX)).astype(int)
+    size = np.clip(box[2:] + margin, low + _LEAST_PX, pixels.shape[1::-1]).astype(int) - low
     onto = pose[:2] - np.column_stack([np.zeros((2, 2)), low])
     cut = cv2.warpAffine(pixels, onto, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
     scale = min(1.0, _SIDE_PX / size.prod() ** 0.5)
     return cv2.resize(cut, np.ceil(size * scale).astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def flicker(patches: np.ndarray, area: float, growth: float, plainness: float = 1) -> float:
+def flicker(patches: np.ndarray, area: float, growth: float, plainness: float) -> float:
     """Grey levels by which bright, warm pixels of (looks, height, width, 3) go to and fro without repeating.
 
     `area` is the place's, in pixels. `growth` is the ratio by which that has risen, which makes each look

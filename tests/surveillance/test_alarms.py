@@ -172,6 +172,12 @@ def test_one_spark_a_look_overrules_a_sideways_stream_but_no_upright_flame(scene
     assert len(judge(painter, lone_spark, detector=boxed)) == alarms
 
 
+@pytest.mark.parametrize("box", [(244, 92, 264, 112), (106, 164, 126, 184), (-24, 92, -4, 112)])
+def test_a_place_that_has_left_the_picture_is_judged_like_any_other(judge, box):
+    assert not judge(detector=Boxes(box, 0.5))
+    assert len(judge(detector=Boxes(box, 0.5), flicker=0)) == 1
+
+
 def test_flicker_that_falls_a_little_short_alarms_later(scenes, judge, monkeypatch):
     def alarmed_s(levels):
         monkeypatch.setattr(flicker, "flicker", lambda *_: levels)
