@@ -31,6 +31,16 @@ class Box:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     mask: Mapping[str, Any] | None = None
 
+    @property
+    def crowd(self) -> bool:
+        """COCO's `iscrowd`: a region of many objects. Any detection inside it is neither right nor wrong."""
+        return bool(self.attributes.get("iscrowd"))
+
+    @property
+    def scored(self) -> bool:
+        """False for a crowd and for VOC's `difficult`, which it is no mistake to find or to miss."""
+        return not (self.crowd or self.attributes.get("difficult"))
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -149,7 +159,7 @@ def _to_coco(box: Box) -> dict[str, Any]:
         "category_id": CLASSES.index(box.label) + 1,
         "bbox": [round(value, 3) for value in (x1, y1, x2 - x1, y2 - y1)],
         "area": round((x2 - x1) * (y2 - y1), 3),
-        "iscrowd": 0,
+        "iscrowd": int(box.crowd),
         "attributes": box.attributes,
         **({"segmentation": box.mask} if box.mask else {}),
     }

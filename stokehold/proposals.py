@@ -10,6 +10,8 @@ from curation.errors import UserError
 from curation.review.catalogue import Item
 from curation.review.suspects import Findings
 from curation.whole import whole
+from stokehold.model_files import find_model
+from stokehold.workspace import Workspace
 from training.detections import Detections, load_predictions, save_predictions
 
 
@@ -50,3 +52,17 @@ class Opinion:
                 save_predictions(partial, self.known, {"thresholds": self.thresholds})
             self.attach(unseen)
         return unseen
+
+
+def opinions_of(workspace: Workspace | None, first: str | None, state: Path) -> Sequence[Opinion]:
+    """The named model, then the workspace's other trained models that draw boxes."""
+    files: dict[Path, Path | None] = {find_model(first).resolve(): None} if first else {}
+    for name, settings in workspace.settings.models.items() if workspace else ():
+        assert workspace
+        if settings.kind != "cnn-svm" and (file := workspace.root / f"models/{name}.safetensors").exists():
+            files[file.resolve()] = workspace.root / f"predictions/{name}.json"
+    opinions: dict[str, Opinion] = {}
+    for file, predictions in files.items():
+        if file.stem not in opinions:
+            opinions[file.stem] = Opinion(file, predictions, state / "predictions")
+    return list(opinions.values())

@@ -3,23 +3,19 @@
 import json
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
 
 from curation.dataset import SYNTHETIC
+from curation.description import describe
 from curation.errors import UserError
 from curation.settings import SourceSettings
 from stokehold.workspace import DECISIONS, Workspace
 
-if TYPE_CHECKING:
-    from curation.sources import Source
-
 app = typer.Typer()
 stages = typer.Typer()
-
-MAX_PRINTED_PROBLEMS = 15
 
 Classes = Annotated[
     str | None, typer.Option(metavar="A,B", help="Names of class numbers 0, 1, ..., such as smoke,fire.")
@@ -98,7 +94,7 @@ def add(
             shutil.rmtree(target)
             target.with_name(f"{name}.dvc").unlink(missing_ok=True)
         raise
-    _describe(source)
+    describe(source)
     if source.licence is None:
         print("No licence is stated: record it under `sources` in params.yaml.")
     print(f"Added {name} as a {role} source. Run `dvc repro` to use it.")
@@ -121,7 +117,7 @@ def inspect(
     if as_json:
         print(json.dumps(source.summary(), indent=2))
     else:
-        _describe(source)
+        describe(source)
 
 
 @app.command()
@@ -132,7 +128,7 @@ def convert(
     from curation import export
 
     source = export.convert(src, out, to, _settings(classes, rename, no_fire))
-    _describe(source)
+    describe(source)
     print(f"Wrote {len(source.records):,} images to {out} as {to}.")
 
 
@@ -163,7 +159,7 @@ def ingest_stage(name: str) -> None:
     if name not in workspace.settings.sources:
         raise UserError(f"params.yaml has no source named {name}")
     data = workspace.root / "data"
-    _describe(
+    describe(
         ingest(data / "sources" / name, data / "ingested" / name, name, workspace.settings.sources[name])
     )
 
@@ -226,33 +222,3 @@ def _validated[Model](model: type[Model], **values: Any) -> Model:
         first = error.errors()[0]
         option = str(first["loc"][0]).replace("sources", "name").replace("_", "-")
         raise UserError(f"--{option}: {first['msg']}") from None
-
-
-def _describe(source: "Source") -> None:
-    summary = source.summary()
-    boxes = summary["boxes"]
-    lines = [
-        f"Format:  {source.format}, labelled for {' and '.join(summary['labelled']) or 'nothing'}",
-        f"Images:  {summary['images']:,} of {source.images_found:,} found; "
-        f"{summary['fire_images']:,} with fire, {summary['no_fire_images']:,} without, "
-        f"{summary['unknown_images']:,} unknown",
-        f"Boxes:   {boxes['fire']:,} fire and {boxes['smoke']:,} smoke, of {source.boxes_found:,} found; "
-        f"{source.boxes_clipped:,} clipped to the image",
-        *([f"Licence: {source.licence}"] if source.licence else []),
-        *(f"  {problem}" for problem in source.problems[:MAX_PRINTED_PROBLEMS]),
-    ]
-    if len(source.problems) > MAX_PRINTED_PROBLEMS:
-        lines.append(
-            f"  and {len(source.problems) - MAX_PRINTED_PROBLEMS:,} more: see `stokehold inspect --json`"
-        )
-    if summary["unboxed_fire_images"]:
-        lines.append(
-            f"{summary['unboxed_fire_images']:,} fire images have no boxes: only for the classifier."
-        )
-    if summary["unknown_images"]:
-        lines.append(
-            "Unknown images are neither trained on nor scored. If they show no fire, pass --no-fire."
-        )
-    for line in lines:
-        # File names are other people's text, and may hold terminal codes or bytes of no encoding.
-        print("".join(letter if letter.isprintable() else "?" for letter in line))
