@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from blender_scenes import gpus
+from blender_scenes.console import quiet
+from blender_scenes.materials import Nodes
 from blender_scenes.scene import Gains
-from blender_scenes.streams import quiet
-from blender_scenes.surfaces import Nodes
 
 
 def device() -> str:

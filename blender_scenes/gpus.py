@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import sha256
 from itertools import count
 
-from blender_scenes.streams import quiet
+from blender_scenes.console import quiet
 
 _BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 _seats: list[socket.socket] = []

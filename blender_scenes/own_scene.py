@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from blender_scenes import stage
-from blender_scenes.rooms.shipyard import Lamp
+from blender_scenes import objects
+from blender_scenes.camera_placement import FAR_M, distance
+from blender_scenes.console import quiet
+from blender_scenes.rooms.builder import Lamp
 from blender_scenes.scene import KINDS, MAIN_LAMPS, Camera, SceneError, Site, as_vector
-from blender_scenes.streams import quiet
-from blender_scenes.viewpoint import FAR_M, distance
 
 _IGNITION = re.compile(r"(fire|ignition)(?![a-z])|ignitionpoint", re.IGNORECASE)
 _SPAN_M = 1.2  # the widest fire at an empty of scale 1
@@ -26,7 +26,7 @@ def open_scene(path: Path) -> list[Site]:
             if path.suffix.lower() == ".blend":
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
             else:
-                stage.clear()
+                objects.clear()
                 bpy.ops.import_scene.gltf(filepath=str(path), loglevel=50)
     except RuntimeError as error:
         raise SceneError(f"Blender cannot open {path}: {str(error).strip().splitlines()[0]}") from None
@@ -88,6 +88,8 @@ def _group_lights(sites: list[Site]) -> None:
     lamps = [thing for thing in _objects("LIGHT") if not thing.hide_render]
     if not lamps:
         above = [np.add(site.position, (0, 0, 0.8 * site.headroom_m)) for site in sites]
-        lamps = [stage.add_lamp(Lamp(MAIN_LAMPS[0], as_vector(point), 100), radius_m=0.2) for point in above]
+        lamps = [
+            objects.add_lamp(Lamp(MAIN_LAMPS[0], as_vector(point), 100), radius_m=0.2) for point in above
+        ]
     for number, thing in enumerate(lamps):
         thing.lightgroup = MAIN_LAMPS[number % 2]

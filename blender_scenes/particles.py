@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from blender_scenes import stage
+from blender_scenes import objects
 
 FRAMES_PER_PUFF = 12
 _STEP_S = 1 / 1.5 / FRAMES_PER_PUFF  # a pool 1 m wide puffs at 1.5 Hz
@@ -86,7 +86,7 @@ def simulate(kind: str, rng: np.random.Generator, live: int, frames: int) -> Ite
     """Once the fire has settled, each frame's particles as (n, 4): position, and age in flame lives."""
     import bpy
 
-    recipe, scene = _RECIPES[kind], stage.clear()
+    recipe, scene = _RECIPES[kind], objects.clear()
     flame_frames = recipe.flame_life_s / _STEP_S
     life = round(_LIFE_IN_FLAMES * flame_frames)
     last = life + frames
@@ -110,7 +110,7 @@ def simulate(kind: str, rng: np.random.Generator, live: int, frames: int) -> Ite
 
 def _add_emitter(recipe: _Recipe, rng: np.random.Generator, count: int, life: int, last: int) -> Any:
     corners = recipe.emitter(rng).reshape(-1, 3)
-    emitter = stage.add_quads("emitter", corners, np.arange(len(corners)).reshape(-1, 4))
+    emitter = objects.add_quads("emitter", corners, np.arange(len(corners)).reshape(-1, 4))
     system = emitter.modifiers.new("fire", "PARTICLE_SYSTEM").particle_system
     system.seed = int(rng.integers(2**20))
     gas = system.settings
@@ -141,7 +141,7 @@ def _add_forces(recipe: _Recipe, rng: np.random.Generator, last: int) -> None:
 def _add_deckhead() -> None:
     """A ceiling to collide with, and the pressure under it that turns the plume outwards."""
     corners = np.array([(x, y, _DECKHEAD_M) for x, y in ((-20, -20), (-20, 20), (20, 20), (20, -20))])
-    deck = stage.add_quads("deckhead", corners, np.array([[0, 1, 2, 3]]))
+    deck = objects.add_quads("deckhead", corners, np.array([[0, 1, 2, 3]]))
     deck.modifiers.new("deckhead", "COLLISION")
     deck.collision.damping_factor = 0.8
     stagnation = _add_field("FORCE", 7.0)

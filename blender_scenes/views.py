@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from blender_scenes import cycles, own_scene, stage, viewpoint
+from blender_scenes import camera_placement, cycles, objects, own_scene
+from blender_scenes.rooms.builder import Lamp
 from blender_scenes.rooms.layout import build_room
-from blender_scenes.rooms.shipyard import Lamp
 from blender_scenes.scene import MAIN_LAMPS, SceneError, View, as_vector, glow_group
 
 _UNIT_INTENSITY_WATTS = 4 * np.pi**2  # Blender's point lamp of P watts has an intensity of P / (4 pi^2)
@@ -51,11 +51,13 @@ def set_view(order: ViewOrder, threads: int) -> View:
         view = _own_view(order.scene, order.number, size, rng)
     else:
         room = build_room(order.area, rng)
-        stage.set_room(room, rng)
+        objects.set_room(room, rng)
         bpy.context.view_layer.update()
-        camera = viewpoint.find_camera(room.main_sites if rng.random() < 0.85 else room.sites, *size, rng)
-        view = viewpoint.survey(camera, room.sites, room.landmarks, rng)
-    stage.set_camera(view.camera)
+        camera = camera_placement.find_camera(
+            room.main_sites if rng.random() < 0.85 else room.sites, *size, rng
+        )
+        view = camera_placement.survey(camera, room.sites, room.landmarks, rng)
+    objects.set_camera(view.camera)
     cycles.configure(threads)
     return view
 
@@ -65,7 +67,9 @@ def trace_passes(view: View, samples: int) -> Passes:
     import bpy
 
     for number, site in enumerate(view.sites):
-        stage.add_lamp(Lamp(glow_group(number), as_vector(site.heart), _UNIT_INTENSITY_WATTS), _GLOW_RADIUS_M)
+        objects.add_lamp(
+            Lamp(glow_group(number), as_vector(site.heart), _UNIT_INTENSITY_WATTS), _GLOW_RADIUS_M
+        )
     present = {thing.lightgroup for thing in bpy.context.scene.objects}
     wanted = {"emergency", *(_GROUP_OF_LANDMARK.get(mark.name) for mark in view.landmarks)}
     glows = sorted(present & wanted) + [glow_group(number) for number in range(len(view.sites))]
@@ -73,14 +77,14 @@ def trace_passes(view: View, samples: int) -> Passes:
     full = cycles.trace(samples, 100, {group: {group: _WHITE} for group in MAIN_LAMPS}, ("Depth", "Albedo"))
     cycles.light_only(glows)
     half = cycles.trace(2 * samples, 50, {group: {group: _WHITE} for group in glows}, ("Albedo",))
-    depth = np.minimum(full.pop("Depth")[..., 0], viewpoint.FAR_M)
+    depth = np.minimum(full.pop("Depth")[..., 0], camera_placement.FAR_M)
     return Passes(depth, full.pop("Albedo"), full, half.pop("Albedo"), half)
 
 
 def _own_view(path: Path, number: int, size: tuple[int, int], rng: np.random.Generator) -> View:
     sites = own_scene.open_scene(path)
-    cameras = own_scene.own_cameras(*size) or [viewpoint.find_camera(sites, *size, rng)]
-    views = [viewpoint.survey(camera, sites, (), rng) for camera in cameras]
+    cameras = own_scene.own_cameras(*size) or [camera_placement.find_camera(sites, *size, rng)]
+    views = [camera_placement.survey(camera, sites, (), rng) for camera in cameras]
     if not any(view.sites for view in views):
         raise SceneError(f"none of the cameras in {path} sees an ignition point")
     return views[number % len(views)]

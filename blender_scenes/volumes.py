@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from blender_scenes import cycles, stage
+from blender_scenes import cycles, objects
+from blender_scenes.console import quiet
+from blender_scenes.materials import Nodes
 from blender_scenes.scene import Gains, Volume
-from blender_scenes.streams import quiet
-from blender_scenes.surfaces import Nodes
 
 _WHITE = (1.0, 1.0, 1.0)
 
@@ -83,7 +83,7 @@ def _add(folder: Path, name: str, volume: Volume, albedo: float | None) -> Any:
     data.filepath = _write_vdb(folder / f"{name}.vdb", grids, volume.to_world)
     data.render.space, data.render.precision = "WORLD", "FULL"
     data.materials.append(material)
-    thing = stage.add(name, data)
+    thing = objects.add(name, data)
     thing.lightgroup = name
     return thing
 

@@ -13,11 +13,13 @@ from blender_scenes.rooms.layout import AREAS
 from blender_scenes.scene import KINDS
 from curation import dataset
 from curation.images import read_image
-from generators import composing, pictures, plates, reference, rendering
-from generators.pictures import Picture
-from generators.plan import planned_views
+from generators.render import capture, path_traced
+from generators.render.capture import Picture
+from generators.render.shots import Shot
+from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings
-from generators.shots import Shot
+from generators.stages import composing, rendering
+from generators.stages.plan import planned_views
 
 SEED, COUNT, TILE = 1, 24, (480, 320)
 FOLDER = Path(__file__).parent / "pictures"
@@ -72,7 +74,7 @@ def main(work: Path) -> None:
         clear = (pair for pair in drawn if true_to_life(pair[1]) and pair[1].name not in used)
         plate, shot = max(clear, key=lambda pair: merit(*pair))
         used.add(shot.name)
-        return tile(pictures.take(plate, shot, simulated), caption)
+        return tile(capture.take(plate, shot, simulated), caption)
 
     def plain(shot: Shot) -> bool:
         return (
@@ -147,10 +149,10 @@ def main(work: Path) -> None:
         plate, shot = next(
             pair for pair in drawn[32 * number :] if pair[1].fires and pair[1].fires[0].radiance
         )
-        tracer = reference.PathTracer(rendering.order_of(number, SEED, RenderSettings(size=640), None))
+        tracer = path_traced.PathTracer(rendering.order_of(number, SEED, RenderSettings(size=640), None))
         return [
-            tile(pictures.take(plate, shot, simulated), "layers"),
-            tile(pictures.take(plate, shot, simulated, tracer), "Cycles"),
+            tile(capture.take(plate, shot, simulated), "layers"),
+            tile(capture.take(plate, shot, simulated, tracer), "Cycles"),
         ]
 
     save("areas", map(area, AREAS), 3)

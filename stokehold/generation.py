@@ -7,10 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from curation.dataset import SPLITS
-from generators import composing, plates, reference, rendering, simulations, store
-from generators.plan import PlannedView, digest, planned_views
+from generators.fire import simulations
+from generators.jobs import store
+from generators.jobs.workers import Workers
+from generators.render import path_traced
+from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
-from generators.workers import Workers
+from generators.stages import composing, rendering
+from generators.stages.plan import PlannedView, digest, planned_views
 from stokehold.fingerprint import fingerprint
 
 
@@ -34,12 +38,12 @@ class Generation:
 
 
 def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    code = fingerprint("generators.simulations.write_simulation")
+    code = fingerprint("generators.fire.simulations.write_simulation")
     simulations.simulate(run.simulated, run.seed, settings, code, run.workers, tuple(splits))
 
 
 def render(run: Generation, views: list[PlannedView]) -> None:
-    code = fingerprint("generators.rendering.write_plate")
+    code = fingerprint("generators.stages.rendering.write_plate")
     rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, code, run.workers)
 
 
@@ -56,7 +60,7 @@ def compose(
     studio = composing.Studio(out, run.simulated, run.seed, settings, traced if cycles else None)
     jobs = [*(composing.RoomJob(run.plated / view.plate, view) for view in views), *others]
     with store.reading(run.plated) as plated, store.reading(run.simulated):
-        made_from = digest(plated, fingerprint("generators.composing.finish"))
+        made_from = digest(plated, fingerprint("generators.stages.composing.finish"))
         return composing.compose(studio, jobs, made_from, run.workers)
 
 
@@ -75,6 +79,6 @@ def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: P
         shot = composing.Studio(run.work, run.simulated, seed, ComposeSettings()).shot(
             plate, planned.name, planned.split, image
         )
-        reference.save_blend(
+        path_traced.save_blend(
             path, rendering.order_of(view, seed, run.render_settings, scene), plate, shot, run.simulated
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from blender_scenes.rooms import fittings as f
 from blender_scenes.rooms import paints as p
-from blender_scenes.rooms.shipyard import Shipyard
+from blender_scenes.rooms.builder import Shipyard
 
 
 def purifier(yard: Shipyard, length: float) -> None:

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from blender_scenes.rooms import paints as p
+from blender_scenes.rooms.builder import Shipyard
 from blender_scenes.rooms.mesh import Paint, Point
-from blender_scenes.rooms.shipyard import Shipyard
 
 
 def pipe(yard: Shipyard, corners: Sequence[Point], radius: float, paint: Paint, valves: float = 0.0) -> None:

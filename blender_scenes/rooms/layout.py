@@ -9,8 +9,8 @@ from blender_scenes.rooms import auxiliaries as a
 from blender_scenes.rooms import engines, nuisances
 from blender_scenes.rooms import fittings as f
 from blender_scenes.rooms import paints as p
+from blender_scenes.rooms.builder import Lamp, Shipyard
 from blender_scenes.rooms.mesh import Mesh, Paint
-from blender_scenes.rooms.shipyard import Lamp, Shipyard
 from blender_scenes.scene import MAIN_LAMPS, Landmark, Site
 
 Machine = tuple[Callable[[Shipyard, float], None], float]  # how to build it, and the length that it takes up

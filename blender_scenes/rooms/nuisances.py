@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from blender_scenes.rooms import paints as p
+from blender_scenes.rooms.builder import Shipyard
 from blender_scenes.rooms.mesh import Paint
-from blender_scenes.rooms.shipyard import Shipyard
 
 _SKINS = [
     Paint(colour, 0.6, wear=0) for colour in ((0.55, 0.33, 0.24), (0.3, 0.16, 0.09), (0.12, 0.06, 0.04))

@@ -12,10 +12,13 @@ from pathlib import Path
 import numpy as np
 from joblib import cpu_count
 
-from generators import composing, pictures, plates, reference, rendering, workers
-from generators.measuring import fire_overlaps, measure_pool
-from generators.plan import PlannedView, planned_views
+from generators.jobs import workers
+from generators.render import capture, path_traced
+from generators.render.measurements import fire_overlaps, measure_pool
+from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings
+from generators.stages import composing, rendering
+from generators.stages.plan import PlannedView, planned_views
 
 _SEED = 7
 _POOLS_M = (0.3, 0.6, 1.0)
@@ -59,10 +62,10 @@ def _compare(work: Path, size: int, view: PlannedView) -> None:
     """The view's first image, whatever it shows, by both renderers. Building the room is not timed."""
     plate, simulated = plates.load(work / "plates" / view.plate), work / "simulations"
     shot = composing.Studio(work, simulated, _SEED, ComposeSettings()).shot(plate, view.name, view.split, 0)
-    layered = pictures.take(plate, shot, simulated)
-    tracer = reference.PathTracer(rendering.order_of(view.number, _SEED, RenderSettings(size=size), None))
+    layered = capture.take(plate, shot, simulated)
+    tracer = path_traced.PathTracer(rendering.order_of(view.number, _SEED, RenderSettings(size=size), None))
     started = time.process_time()
-    traced = pictures.take(plate, shot, simulated, tracer)
+    traced = capture.take(plate, shot, simulated, tracer)
     result = {
         "cpu_s": time.process_time() - started,
         "ious": fire_overlaps(layered, traced),

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from blender_scenes.streams import STDERR, STDOUT, diverted
+from blender_scenes.console import STDERR, STDOUT, diverted
 from curation.errors import UserError
 
 app = typer.Typer()

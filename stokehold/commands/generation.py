@@ -65,9 +65,9 @@ def generate(
     """Make a labelled synthetic dataset. Needs no workspace."""
     from curation.sources import read_photographs
     from curation.split import split_of
-    from generators.composing import photograph_jobs
-    from generators.plan import planned_views
     from generators.settings import ComposeSettings, PlanSettings
+    from generators.stages.composing import photograph_jobs
+    from generators.stages.plan import planned_views
     from stokehold import generation
 
     if backgrounds and renderer is Renderer.CYCLES:
@@ -116,7 +116,7 @@ def simulate(workers: Workers = None, scheduler: Scheduler = None) -> None:
 @stages.command()
 def render(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Trace a plate for each view."""
-    from generators.plan import planned_views
+    from generators.stages.plan import planned_views
     from stokehold import generation
 
     workspace, run = in_workspace(workers, scheduler)
@@ -127,8 +127,8 @@ def render(workers: Workers = None, scheduler: Scheduler = None) -> None:
 def compose(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Put fires into the plates and the background photographs, and label them."""
     from curation import dataset
-    from generators.composing import photograph_jobs
-    from generators.plan import planned_views
+    from generators.stages.composing import photograph_jobs
+    from generators.stages.plan import planned_views
     from stokehold import generation
 
     workspace, run = in_workspace(workers, scheduler)
@@ -158,8 +158,9 @@ def standalone(
     scheduler: str | None,
     scene: Path | None,
 ) -> Iterator["Generation"]:
-    from generators import rendering, store
+    from generators.jobs import store
     from generators.settings import RenderSettings
+    from generators.stages import rendering
     from stokehold.generation import Generation
 
     if size % 2:

@@ -134,8 +134,8 @@ def clips(
     """Make H.264 clips with a known ignition time and boxes for every frame."""
     from dataclasses import replace
 
-    from generators.plan import planned_views
     from generators.settings import FilmSettings, PlanSettings
+    from generators.stages.plan import planned_views
     from stokehold import filming, generation
 
     if rooms and scene:
@@ -159,7 +159,7 @@ def clips(
 @stages.command()
 def film(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Film clips in the test split's rooms."""
-    from generators.plan import planned_views
+    from generators.stages.plan import planned_views
     from stokehold import filming
 
     workspace, run = in_workspace(workers, scheduler)

@@ -1,0 +1,1 @@
+"""The lens and the sensor of a surveillance camera."""

@@ -1,0 +1,193 @@
+"""From light to pixels as a surveillance camera does it: exposure, glare, clipping, noise and text."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from generators.scenery.plates import GREY, LUMINANCE
+from generators.settings import CameraSettings
+from generators.stages.plan import log_uniform
+
+_MOST_GAIN = 5.0
+_MOST_LAG, _DIMMEST = 20.0, 0.03  # limits on the light that a slow camera is still set for
+_LEVELS = 4096
+_HEADROOM = 4.0  # light beyond this many whites is clipped before the tone curve
+_PLACES = ("ENGINE ROOM", "E/R AFT", "E/R FWD", "LOWER FLAT", "Camera", "CAM", "CH", "IPC")
+_CLOCKS = ("%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m-%d-%Y %a %H:%M:%S", "%H:%M:%S", "%M:%S")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """The settings of one camera that decide what can be seen, and so what is labelled.
+
+    `crosstalk` is how much of the red light the other channels pick up, which turns a bright flame white.
+    `metering` is the brightness at which the meter stops caring: high values protect highlights.
+    `adapts` is how fully the exposure follows a fire's light; what it leaves burns the picture out.
+    """
+
+    target: float
+    metering: float
+    balance: tuple[float, float, float]
+    crosstalk: tuple[float, float]
+    saturation: float
+    gamma: float
+    knee: float
+    black: float
+    bloom: float
+    vignette: float
+    adapts: float
+
+    def exposure(self, image: np.ndarray, lamplight: float) -> float:
+        """`lamplight` is the room's mean luminance without its fires."""
+        metered = float(np.minimum(image[::4, ::4] @ LUMINANCE, self.metering).mean())
+        before = min(metered, max(lamplight, metered / _MOST_LAG, _DIMMEST))
+        metered = metered**self.adapts * before ** (1 - self.adapts)
+        # Like real cameras, it makes up for only part of the dark.
+        return min(_MOST_GAIN, self.target / GREY * (GREY / max(metered, 1e-4)) ** 0.75)
+
+
+@dataclass(frozen=True)
+class Faults:
+    """What spoils a picture without changing what is in it."""
+
+    noise: float
+    blur_px: float
+    sharpen: float
+    quality: int
+    monochrome: bool
+    text_seed: int | None
+
+
+def draw_sensor(rng: np.random.Generator) -> Sensor:
+    red, blue = np.exp(rng.normal(0, 0.1, 2))
+    green_leak, blue_leak = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.005, 0.1)
+    if rng.random() < 0.18:  # a weak infrared filter turns fire pink and white
+        green_leak = rng.uniform(0.03, 0.2)
+        blue_leak = 0.1 + green_leak * rng.uniform(1.3, 2.4)
+    return Sensor(
+        target=log_uniform(rng, 0.08, 0.34),
+        metering=log_uniform(rng, 0.7, 10),
+        balance=(red, 1.0, blue),
+        crosstalk=(green_leak, blue_leak),
+        saturation=rng.uniform(0.65, 1.2),
+        gamma=rng.uniform(1.5, 2.35),
+        knee=rng.uniform(0.55, 1.0),
+        black=rng.uniform(-0.04, 0.07),
+        bloom=log_uniform(rng, 0.015, 0.2),
+        vignette=rng.uniform(0, 0.45),
+        adapts=min(1.0, rng.uniform(0.3, 1.5)),
+    )
+
+
+def draw_faults(settings: CameraSettings, dark: bool, rng: np.random.Generator) -> Faults:
+    night, stamped, quality, text_seed = rng.random(), rng.random(), rng.random(), int(rng.integers(2**31))
+    return Faults(
+        noise=settings.noise * log_uniform(rng, 0.35, 2.0),
+        blur_px=settings.blur * log_uniform(rng, 0.3, 1.8),
+        sharpen=rng.uniform(0, 0.8),
+        quality=round(settings.lowest_quality + quality * (95 - settings.lowest_quality)),
+        monochrome=dark and night < settings.monochrome,
+        text_seed=text_seed if stamped < settings.time_stamps else None,
+    )
+
+
+def develop(
+    light: np.ndarray,
+    sensor: Sensor,
+    faults: Faults,
+    gain: float,
+    rng: np.random.Generator,
+    time_s: float = 0.0,
+) -> np.ndarray:
+    """Linear light as RGB uint8."""
+    scale = light.shape[1] / 640
+    mixing = np.diag(np.multiply(sensor.balance, np.subtract(1, (0, *sensor.crosstalk)))) * gain
+    mixing[1:, 0] = np.array(sensor.crosstalk) * gain
+    if faults.monochrome:
+        mixing = np.full((3, 3), (0.45, 0.4, 0.15)) * gain
+    light = _glare(cv2.transform(light, mixing), sensor.bloom)
+    light *= 1 - sensor.vignette * _radius_squared(*light.shape[:2])
+    if faults.blur_px:
+        light = cv2.GaussianBlur(light, (0, 0), faults.blur_px * scale**0.75)
+    roots = cv2.sqrt(np.clip(light, 0, _HEADROOM))
+    shown = _tone_curve(sensor)[(roots * ((_LEVELS - 1) / _HEADROOM**0.5)).astype(np.uint16)]
+    shown = cv2.transform(shown, sensor.saturation * np.eye(3) + (1 - sensor.saturation) * LUMINANCE)
+    shown += _noise(shown.shape[:2], faults, rng) * float(
+        faults.noise * 1.5 * (scale * max(1.0, gain)) ** 0.5
+    )
+    shown = cv2.addWeighted(
+        shown, 1 + faults.sharpen, cv2.GaussianBlur(shown, (5, 5), 1.2), -faults.sharpen, 0, dtype=cv2.CV_8U
+    )
+    if faults.text_seed is not None:
+        _stamp(shown, np.random.default_rng(faults.text_seed), time_s)
+    return shown
+
+
+def under_text(shape: tuple[int, ...], faults: Faults, time_s: float) -> np.ndarray:
+    """The pixels that on-screen text hides."""
+    page = np.zeros(shape, np.uint8)
+    if faults.text_seed is not None:
+        _stamp(page, np.random.default_rng(faults.text_seed), time_s)
+    return page > 0
+
+
+def _glare(light: np.ndarray, amount: float) -> np.ndarray:
+    """Scatter some of the light over ever wider circles, as a dirty dome does."""
+    pyramid = [light]
+    while min(pyramid[-1].shape[:2]) > 12:
+        pyramid.append(cv2.pyrDown(pyramid[-1]))
+    halo = pyramid[-1]
+    for level in pyramid[-2:0:-1]:
+        halo = cv2.addWeighted(cv2.pyrUp(halo, dstsize=level.shape[1::-1]), 0.7, level, 0.3, 0)
+    return cv2.addWeighted(light, 1 - amount, cv2.resize(halo, light.shape[1::-1]), amount, 0)
+
+
+def _tone_curve(sensor: Sensor) -> np.ndarray:
+    """Indexed by the square root of the light. Channels clip one by one, so flames go red, yellow, white."""
+    light = np.linspace(0, _HEADROOM**0.5, _LEVELS) ** 2
+    room = 1 - sensor.knee + 1e-3
+    rolled = np.minimum(light, sensor.knee) + room * np.tanh(np.maximum(light - sensor.knee, 0) / (2 * room))
+    return (255 * (sensor.black + (1 - sensor.black) * rolled ** (1 / sensor.gamma))).astype(np.float32)
+
+
+def _noise(shape: tuple[int, ...], faults: Faults, rng: np.random.Generator) -> np.ndarray:
+    """Fine grain in brightness and coarse blotches in colour, of about unit variance."""
+    grain = (rng.random(shape, np.float32) - 0.5) * 12**0.5
+    noise: np.ndarray = cv2.merge([grain] * 3)
+    if not faults.monochrome:
+        noise += cv2.resize(
+            0.7 * rng.standard_normal((shape[0] // 4, shape[1] // 4, 3), np.float32), shape[::-1]
+        )
+    return noise
+
+
+@lru_cache(maxsize=4)
+def _radius_squared(height: int, width: int) -> np.ndarray:
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    return cv2.merge([((x * x + y * y) / 2).astype(np.float32)] * 3)
+
+
+def _stamp(image: np.ndarray, rng: np.random.Generator, time_s: float) -> None:
+    height, width = image.shape[:2]
+    moment = datetime(2015, 1, 1) + timedelta(seconds=rng.uniform(0, 3.5e8) + time_s)
+    font, size = (
+        int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX])),
+        width / 640 * log_uniform(rng, 0.45, 2.0),
+    )
+    ink = ((255, 255, 255), (235, 235, 235), (255, 255, 255), (255, 220, 40), (255, 130, 20))[rng.integers(5)]
+    texts = [moment.strftime(rng.choice(_CLOCKS)), f"{rng.choice(_PLACES)} {rng.integers(1, 17):02d}"]
+    top = rng.random() < 0.6
+    for text, at_top in list(zip(texts, (top, not top), strict=True))[: rng.integers(1, 3)]:
+        (text_width, text_height), _ = cv2.getTextSize(text, font, size, 1)
+        margin = width // 45
+        corner = (
+            margin if rng.random() < 0.5 else width - margin - text_width,
+            margin + text_height if at_top else height - margin,
+        )
+        weight = max(1, round(size * rng.uniform(1.5, 4.5)))
+        if rng.random() < 0.6:
+            cv2.putText(image, text, corner, font, size, (20, 20, 20), weight + 1, cv2.LINE_AA)
+        cv2.putText(image, text, corner, font, size, ink, weight, cv2.LINE_AA)

@@ -1,0 +1,1 @@
+"""One image, from its random draws to its pixels and labels."""

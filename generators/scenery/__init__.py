@@ -1,0 +1,1 @@
+"""What a fire is put into: plates of rooms and photographs, their lighting, sparks and walkers."""

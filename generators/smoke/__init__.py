@@ -1,0 +1,1 @@
+"""Plumes, haze and steam."""

@@ -1,0 +1,212 @@
+"""The compose stage: every planned image, saved with its labels as a dataset."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import cv2
+from pydantic import TypeAdapter
+
+from blender_scenes.views import ViewOrder
+from curation import dataset
+from curation.dataset import SPLITS, Record, Split
+from curation.errors import UserError
+from curation.split import split_of
+from curation.whole import whole
+from generators.fire import simulations
+from generators.jobs import store, workers
+from generators.render import capture, layered, path_traced
+from generators.render.layered import Renderer
+from generators.render.shots import Shot, draw_shot
+from generators.scenery import photographs, plates
+from generators.settings import ComposeSettings
+from generators.stages.plan import PlannedView, digest, stream
+
+_JOB_IMAGES = 32
+_PARTS = ".parts"  # for each job, the records of the images that it has finished, by their number
+_RECORDS = TypeAdapter(dict[int, Record])
+
+Image = tuple[int, Record, bytes]  # its number in the view, its record and its JPEG
+
+
+@dataclass(frozen=True)
+class Studio:
+    """What the jobs of one run share. With `traced`, which orders a view by number, Cycles renders."""
+
+    folder: Path
+    simulated: Path
+    seed: int
+    settings: ComposeSettings
+    traced: Callable[[int], ViewOrder] | None = None
+    threads: int = 1  # for Cycles, in each job
+
+    def shot(self, plate: plates.Plate, view: str, split: Split, number: int) -> Shot:
+        return draw_shot(plate, f"{self.seed}/{view}/{number}", split, self._variants[split], self.settings)
+
+    @cached_property
+    def _variants(self) -> dict[str, int]:
+        return {split: simulations.count_variants(self.simulated, split) for split in SPLITS}
+
+
+@dataclass(frozen=True)
+class RoomJob:
+    plate: Path
+    planned: PlannedView
+
+    @property
+    def name(self) -> str:
+        return f"{self.planned.name}-{self.split}"
+
+    @property
+    def split(self) -> Split:
+        return self.planned.split
+
+    @property
+    def numbers(self) -> range:
+        return range(self.planned.images)
+
+    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
+        plate, planned = plates.load(self.plate), self.planned
+        renderer: Renderer = (
+            path_traced.PathTracer(studio.traced(planned.number), threads=studio.threads)
+            if studio.traced
+            else layered.compose
+        )
+        group = f"room-{studio.seed}-{planned.number}"
+        for number in numbers:
+            yield _make(studio, plate, planned.name, group, self.split, number, renderer)
+
+
+@dataclass(frozen=True)
+class PhotographJob:
+    photograph: Record
+    size: int
+    numbers: range
+
+    @cached_property
+    def name(self) -> str:
+        source, mask = self.photograph, self.photograph.attributes.get("mask")
+        painted = mask and (source.path.parent / mask).read_bytes()
+        return f"photo-{digest(source.id, source.group, painted, self.size, self.numbers.start)}"
+
+    @property
+    def split(self) -> Split:
+        return split_of(self.photograph.group)
+
+    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
+        source = self.photograph
+        image, allowed = photographs.read(source, self.size)
+        view = f"photo-{source.id}"
+        for number in numbers:
+            plate = photographs.plate_of(image, allowed, stream(studio.seed, view, number, "plate"))
+            _, record, jpeg = _make(studio, plate, view, source.group, self.split, number, layered.compose)
+            yield number, replace(record, attributes={**record.attributes, "photograph": source.id}), jpeg
+
+
+Job = RoomJob | PhotographJob
+
+
+def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> list[Job]:
+    """Deal `count` images to the photographs as evenly as they go."""
+    jobs: list[Job] = []
+    for place, photograph in enumerate(sorted(backgrounds, key=lambda record: record.id)):
+        numbers = range(len(range(place, count, len(backgrounds))))
+        jobs += [
+            PhotographJob(photograph, size, numbers[n : n + _JOB_IMAGES]) for n in numbers[::_JOB_IMAGES]
+        ]
+    return jobs
+
+
+def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.Workers) -> int:
+    """Gives the number of images with fire.
+
+    `made_from` names the plates and the code of `finish`, a change to which makes every image stale.
+    """
+    folder, renderer = studio.folder, "cycles" if studio.traced else "layers"
+    for job in jobs:
+        if isinstance(job, RoomJob) and not job.plate.exists():
+            raise UserError(f"{job.plate.parent} is unfinished: run dvc repro")
+    variants = simulations.require_whole(studio.simulated, {job.split for job in jobs})
+    simulated = store.recipe_of(studio.simulated), variants
+    recipe = digest(studio.seed, studio.settings, simulated, renderer, made_from)
+    with store.claim(folder, recipe, work=_PARTS) as drafts:
+        (folder / dataset.ANNOTATIONS).unlink(missing_ok=True)
+        missing = _tidy(folder, jobs)
+        studio = replace(studio, threads=workers.threads_each(pool, len(missing)))
+        work = partial(finish, studio, drafts)
+        workers.run(work, missing, pool, "composing", recycle=bool(studio.traced), shared=drafts)
+        # Listing the folders again also makes NFS forget that the new files were not there.
+        if missing and _tidy(folder, jobs):
+            raise UserError(f"some of the workers' files have not reached {folder}: run again to go on")
+        burning = 0
+
+        def records() -> Iterator[Record]:
+            nonlocal burning
+            for job in jobs:
+                done = _finished(folder, job)
+                for record in (done[number] for number in job.numbers):
+                    burning += bool(record.shows("fire"))
+                    yield replace(record, path=folder / "images" / record.path)
+
+        about = {"description": "Synthetic fires by Stokehold", "seed": studio.seed, "renderer": renderer}
+        dataset.save(folder, records(), about, drafts)
+    return burning
+
+
+def finish(studio: Studio, drafts: Path, job: Job) -> None:
+    """Make the images that the job still lacks, keeping each as it is made."""
+    done = _finished(studio.folder, job)
+    for number, record, jpeg in job.images(studio, [each for each in job.numbers if each not in done]):
+        with whole(studio.folder / "images" / record.path, drafts) as path:
+            path.write_bytes(jpeg)
+        done[number] = record
+        with whole(_part(studio.folder, job), drafts) as path:
+            path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
+
+
+def _tidy(folder: Path, jobs: Sequence[Job]) -> list[Job]:
+    """Remove every file that is not finished work of these jobs. Gives those with work left."""
+    (folder / "images").mkdir(exist_ok=True)
+    store.prune(folder / _PARTS, keep={_part(folder, job).name for job in jobs})
+    missing, kept = [], set[str]()
+    for job in jobs:
+        done = _finished(folder, job)
+        kept.update(record.path.name for record in done.values())
+        if len(done) < len(job.numbers):
+            missing.append(job)
+    store.prune(folder / "images", keep=kept)
+    return missing
+
+
+def _part(folder: Path, job: Job) -> Path:
+    return folder / _PARTS / f"{job.name}.json"
+
+
+def _finished(folder: Path, job: Job) -> dict[int, Record]:
+    """Their paths are bare file names."""
+    part = _part(folder, job)
+    records = _RECORDS.validate_python(json.loads(part.read_bytes())) if part.exists() else {}
+    return {
+        number: record
+        for number, record in records.items()
+        if number in job.numbers and (folder / "images" / record.path).exists()
+    }
+
+
+def _make(
+    studio: Studio, plate: plates.Plate, view: str, group: str, split: Split, number: int, renderer: Renderer
+) -> Image:
+    shot = studio.shot(plate, view, split, number)
+    picture = capture.take(plate, shot, studio.simulated, renderer)
+    _, encoded = cv2.imencode(
+        ".jpg", picture.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.faults.quality]
+    )
+    height, width = plate.depth.shape
+    record = Record(
+        shot.identity(plate, studio.simulated), Path(f"{view}-{number:02d}.jpg"), width, height,
+        dataset.SYNTHETIC, group, picture.boxes, dataset.CLASSES,
+        split=split, view=view, attributes=shot.describe(plate),
+    )  # fmt: skip
+    return number, record, encoded.tobytes()

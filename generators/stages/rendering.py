@@ -1,0 +1,88 @@
+"""The render stage: a plate for each planned view."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from blender_scenes import cycles, views
+from blender_scenes.scene import SCENE_SUFFIXES
+from curation.errors import UserError
+from curation.whole import whole
+from generators.jobs import store, workers
+from generators.scenery import plates
+from generators.settings import RenderSettings
+from generators.stages.plan import PlannedView, digest
+
+_ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its albedo would blow up
+
+
+def order_of(number: int, seed: int, settings: RenderSettings, scene: Path | None) -> views.ViewOrder:
+    # An extra step every five views keeps five areas from falling in step with the five turns of the splits.
+    turn = number + (number // 5 if len(settings.areas) % 5 == 0 else 0) + seed
+    area = "own-ship" if scene else settings.areas[turn % len(settings.areas)]
+    return views.ViewOrder(seed, number, settings.size, area, scene)
+
+
+def render(
+    folder: Path,
+    planned: list[PlannedView],
+    seed: int,
+    settings: RenderSettings,
+    scene: Path | None,
+    code: str,
+    pool: workers.Workers,
+) -> None:
+    """`code` is the fingerprint of `write_plate`."""
+    with store.claim(folder, digest(seed, settings, scene and content(scene), code)) as drafts:
+        store.prune(folder, keep={view.plate for view in planned})
+        missing = [view for view in planned if not (folder / view.plate).exists()]
+        threads = workers.threads_each(pool, len(missing))
+        write = partial(write_plate, seed, settings, scene, threads)
+        work = partial(_render_one, folder, drafts, write, missing[:1])
+        workers.run(work, missing, pool, "tracing rooms", recycle=True, shared=drafts)
+
+
+def content(scene: Path) -> str:
+    if not scene.is_file():
+        raise UserError(f"{scene}: no such file")
+    if scene.suffix.lower() not in SCENE_SUFFIXES:
+        raise UserError(f"{scene}: a scene must be a {' or '.join(SCENE_SUFFIXES)} file")
+    with scene.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _render_one(
+    folder: Path,
+    drafts: Path,
+    write: Callable[[int, Path], None],
+    announcers: list[PlannedView],
+    planned: PlannedView,
+) -> None:
+    with whole(folder / planned.plate, drafts) as path:
+        write(planned.number, path)
+    if planned in announcers:
+        print(f"\rCycles is tracing on: {cycles.device()}".ljust(79), file=sys.stderr)
+
+
+def write_plate(
+    seed: int, settings: RenderSettings, scene: Path | None, threads: int, number: int, path: Path
+) -> None:
+    order = order_of(number, seed, settings, scene)
+    view = views.set_view(order, threads)
+    passes = views.trace_passes(view, settings.samples)
+    lit = np.sum(list(passes.lamps.values()), axis=0) @ plates.LUMINANCE
+    gain = plates.GREY / max(float(np.median(lit)), 0.25 * float(lit.mean()), 1e-6)
+    plate = plates.Plate(
+        view,
+        order.area,
+        passes.depth,
+        passes.albedo + _ALBEDO_FLOOR,
+        {group: image * gain for group, image in passes.lamps.items()},
+        {group: image / (passes.glow_albedo + _ALBEDO_FLOOR) for group, image in passes.glows.items()},
+        gain,
+    )
+    plates.save(plate, path)

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from blender_scenes.rooms.layout import AREAS, build_room
+from blender_scenes.scene import KINDS
+
+
+@pytest.mark.parametrize("area", AREAS)
+def test_rooms_follow_their_seed_and_are_sound(area):
+    rooms = [build_room(area, np.random.default_rng(seed)) for seed in (0, 0, *range(1, 8))]
+    assert np.array_equal(rooms[0].meshes[None].vertices, rooms[1].meshes[None].vertices)
+    assert len({room.meshes[None].vertices.tobytes() for room in rooms}) == len(rooms) - 1
+    for room in rooms:
+        vertices = room.meshes[None].vertices
+        assert np.isfinite(vertices).all() and room.main_sites
+        for site in room.sites:
+            assert site.kind in KINDS and site.headroom_m > 0.4
+            assert (vertices.min(0) < site.heart).all() and (site.heart < vertices.max(0)).all()

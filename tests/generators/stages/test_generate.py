@@ -1,0 +1,125 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from joblib.externals import loky
+from pycocotools.coco import COCO
+
+from curation import dataset
+from curation.split import split_of
+from generators.render import capture, path_traced
+from generators.render.measurements import fire_overlaps
+from generators.scenery import plates
+from generators.settings import ComposeSettings, RenderSettings
+from generators.stages import composing, rendering
+
+
+def contents(folder):
+    return {
+        path.name: path.read_bytes() for path in [folder / "annotations.json", *(folder / "images").iterdir()]
+    }
+
+
+def times(folder):
+    files = [*folder.glob("images/*"), *folder.glob(".work/*/*.exr"), *folder.glob(".work/*/*.npz")]
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
+def test_the_dataset_is_coco_with_exactly_the_images_asked_for(generated):
+    coco, records = COCO(generated / "annotations.json"), dataset.load(generated)
+    assert len(coco.imgs) == len(list((generated / "images").iterdir())) == 20
+    assert len({record.id for record in records}) == 20
+    assert {record.shows("fire") for record in records} == {True, False}
+    assert (
+        len({(record.group, record.split) for record in records})
+        == len({record.group for record in records})
+        == 3
+    )
+    for annotation in coco.anns.values():
+        x, y, width, height = annotation["bbox"]
+        rows, columns = np.nonzero(coco.annToMask(annotation))
+        assert (
+            x <= columns.min() and columns.max() < x + width and y <= rows.min() and rows.max() < y + height
+        )
+
+
+def test_a_run_in_steps_with_one_worker_gives_the_same_bytes(command, options, generated, tmp_path):
+    command("generate", tmp_path, "--count", 10, "--workers", 1, *options)
+    first = times(tmp_path)
+    command("generate", tmp_path, "--count", 20, "--workers", 1, *options)
+    assert contents(tmp_path) == contents(generated)
+    assert first.items() < times(tmp_path).items()
+
+
+def test_a_rerun_mends_gaps_drops_extras_and_spares_the_users_files(command, options, generated, tmp_path):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    (out / "images/view-000000-03.jpg").unlink()
+    (out / "notes.txt").write_text("mine")
+    command("generate", out, "--count", 8, *options)
+    images = {name: data for name, data in contents(out).items() if name.endswith(".jpg")}
+    assert len(images) == 8 and images.items() <= contents(generated).items()
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "not made by this command"),
+        (["--scene", "missing.blend"], "no such file"),
+        (["--backgrounds", "missing"], "not a folder"),
+        (["--size", 101], "even"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(command, tmp_path, arguments, cause):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    (line,) = command("generate", tmp_path, *arguments, ok=False).stderr.splitlines()
+    assert cause in line
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_layers_agree_with_path_tracing(generated, simulated):
+    def compare():
+        plate = plates.load(generated / ".work/plates/view-000000.exr")
+        studio = composing.Studio(
+            generated, simulated, 5, ComposeSettings(fire_share=1, smoke_share=0, lighting={"full": 1})
+        )
+        tracer = path_traced.PathTracer(rendering.order_of(0, 5, RenderSettings(size=160), None))
+        shots = [studio.shot(plate, "agreement", "train", number) for number in range(4)]
+        return [(capture.take(plate, s, simulated), capture.take(plate, s, simulated, tracer)) for s in shots]
+
+    # Blender cannot be loaded into this process, which other tests have given OpenVINO.
+    with loky.ProcessPoolExecutor(1) as process:
+        pairs = process.submit(compare).result()
+    for layered, traced in pairs:
+        assert np.abs(layered.pixels.astype(float) - traced.pixels).mean() < 16
+    assert np.median([overlap for pair in pairs for overlap in fire_overlaps(*pair)]) > 0.75
+
+
+def test_the_cycles_renderer_makes_the_same_scenes(command, options, generated, tmp_path):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    command("generate", out, "--count", 2, "--renderer", "cycles", *options)
+    traced, layered = dataset.load(out), dataset.load(generated)[:2]
+    assert [(r.id, r.shows("fire")) for r in traced] == [(r.id, r.shows("fire")) for r in layered]
+    assert traced[0].path.read_bytes() != layered[0].path.read_bytes()
+
+
+def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, tmp_path):
+    (tmp_path / "photos").mkdir()
+    mask = np.zeros((120, 160), np.uint8)
+    mask[100:106, 76:84] = 255
+    wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 160, (120, 160, 3), np.uint8), (0, 0), 2)
+    cv2.imwrite(str(tmp_path / "photos/wall.jpg"), wall)
+    cv2.imwrite(str(tmp_path / "photos/wall.mask.png"), mask)
+    arguments = ["generate", tmp_path / "out", "--size", 160, "--backgrounds", tmp_path / "photos"]
+    command(*arguments, "--count", 3)
+    first = times(tmp_path / "out")
+    command(*arguments, "--count", 34)
+    assert first.items() < times(tmp_path / "out").items()
+    records = dataset.load(tmp_path / "out")
+    assert len(records) == 34
+    assert {(record.group, record.split) for record in records} == {
+        (records[0].group, split_of(records[0].group))
+    }
+    boxes = np.array([box.xyxy for record in records for box in record.boxes if box.label == "fire"])
+    assert np.mean((boxes[:, 0] < 92) & (boxes[:, 2] > 68) & (boxes[:, 3] > 88)) > 0.9
