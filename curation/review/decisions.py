@@ -19,21 +19,26 @@ from curation.errors import UserError
 from curation.section import Section
 from curation.settings import ClassName
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
 SOURCE = "source"
 REJECTED = "rejected in review"
 CONFLICT = "review decisions conflict; settle it in `stokehold review`"
 
 Verdict = Literal["unreviewed", "accepted", "rejected"]
+Corners = tuple[float, float, float, float]
 
 
 class Label(Section):
-    """`origin` is "source", "edited" (the source's, changed), "drawn", or "proposal:MODEL" (and accepted)."""
+    """`origin` is "source", "edited" (the source's, changed), "drawn", or "proposal:MODEL" (and accepted).
+
+    `was` is the source's box that this one stands in for, and whose mask and attributes it keeps.
+    """
 
     label: ClassName
-    xyxy: tuple[float, float, float, float]
+    xyxy: Corners
     origin: str = SOURCE
+    was: Corners | None = None
 
     @field_validator("xyxy")
     @classmethod
@@ -49,18 +54,28 @@ class Label(Section):
 
 
 class State(Section):
-    """An image's labels. For a class in `labelled` they are complete: no box means none in the image."""
+    """An image's labels. For a class in `labelled` they are complete: no box means none in the image.
+
+    A class in `unboxed` is still in the image, although its boxes were taken away.
+    """
 
     verdict: Verdict = "unreviewed"
     labelled: tuple[ClassName, ...] = ()
     boxes: tuple[Label, ...] = ()
+    unboxed: tuple[ClassName, ...] = ()
+
+    def has_box(self, name: str) -> bool:
+        return any(box.label == name for box in self.boxes)
+
+    def rules_out(self, name: str) -> bool:
+        return name in self.labelled and not self.has_box(name)
 
     @property
     def meaning(self) -> tuple:
         """What two decisions must share to agree."""
         if self.verdict != "accepted":
             return (self.verdict,)
-        return frozenset(self.labelled), frozenset(box.shape for box in self.boxes)
+        return frozenset(self.labelled), frozenset(box.shape for box in self.boxes), frozenset(self.unboxed)
 
 
 class Subject(Section):
@@ -73,11 +88,19 @@ class Subject(Section):
 
 
 class Decision(State, Subject):
-    """`by` is the place in a tool where it was made; `after` has the ids of the decisions it replaces."""
+    """`by` is the click or the annotation that made it; `after` has the ids of the decisions it replaces.
+
+    An undo has in `restores` the id of the decision that it brings back, or "source".
+    """
 
     id: str
     by: str
     after: tuple[str, ...] = ()
+    restores: str | None = None
+
+    @property
+    def state(self) -> State:
+        return State(**{name: getattr(self, name) for name in State.model_fields})
 
 
 @dataclass
@@ -138,9 +161,12 @@ def append(path: Path, decisions: Sequence[Decision]) -> None:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
-        file.seek(max(file.tell() - 1, 0))
-        start = {b"": HEADER, b"\n": ""}.get(file.read(1), "\n")
-        file.write((start + "".join(f"{json.dumps(each.model_dump())}\n" for each in decisions)).encode())
+        file.seek(0)
+        there = file.read()
+        lines = [] if there[-1:] in (b"", b"\n") else ["\n"]
+        lines += [] if HEADER.strip().encode() in there else [HEADER]
+        lines += [f"{json.dumps(each.model_dump(exclude_none=True))}\n" for each in decisions]
+        file.write("".join(lines).encode())
         file.flush()
         os.fsync(file.fileno())
 
@@ -193,18 +219,20 @@ def apply(records: Sequence[Record], decisions: Sequence[Decision]) -> Outcome:
 
 
 def corrected(record: Record, state: State) -> Record:
-    """A box that was left where it was keeps its mask and attributes."""
+    """A box of the source's keeps its mask and attributes, moved or not."""
     own = {(box.label, rounded(box.xyxy)): box for box in record.boxes}
-    boxes = [box for box in record.boxes if box.label not in state.labelled]
+    boxes = [box for box in record.boxes if box.label not in (*state.labelled, *state.unboxed)]
     for label in state.boxes:
         if label.label in state.labelled:
-            box = own.get(label.shape, Box(label.label, label.xyxy))
-            boxes.append(replace(box, attributes={**box.attributes, "origin": label.origin}))
-    empty = "fire" in state.labelled and not any(box.label == "fire" for box in boxes)
+            box = own.get((label.label, label.was or label.xyxy), Box(label.label, label.xyxy))
+            xyxy = label.xyxy if label.was else box.xyxy
+            boxes.append(replace(box, xyxy=xyxy, attributes={**box.attributes, "origin": label.origin}))
     return replace(
         record,
         boxes=tuple(boxes),
-        labelled=tuple(sorted({*record.labelled, *state.labelled})),
-        present=tuple(name for name in record.present if name not in state.labelled),
-        attributes={**record.attributes, "review": "no-fire" if empty else "accepted"},
+        labelled=tuple(sorted({*record.labelled, *state.labelled} - {*state.unboxed})),
+        present=tuple(
+            name for name in dict.fromkeys((*record.present, *state.unboxed)) if name not in state.labelled
+        ),
+        attributes={**record.attributes, "review": "no-fire" if state.rules_out("fire") else "accepted"},
     )

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ from curation.dataset import CLASSES, Record
 from curation.errors import UserError
 from curation.groups import file_of
 from curation.review import decisions
-from curation.review.decisions import SOURCE, Decision, Label, State, Subject, Verdict
+from curation.review.decisions import SOURCE, Corners, Decision, Label, State, Subject, Verdict
 
 DRAWN, EDITED = "drawn", "edited"
+SAME_OBJECT_IOU = 0.5  # PASCAL VOC's, for a box that was drawn afresh or proposed, and not moved
 
 
 class Mark(NamedTuple):
@@ -32,22 +33,51 @@ class Ticket(Subject):
         (x1, y1, x2, y2), (width, height) = xyxy, self.size
         return [x1 / width, y1 / height, (x2 - x1) / width, (y2 - y1) / height]
 
+    def marks(self) -> list[Mark]:
+        return [Mark(box.label, self.share(box.xyxy), box.origin) for box in self.shown.boxes]
+
     def state(self, verdict: Verdict, marks: Iterable[Mark], complete: Iterable[str] = ()) -> State:
-        """The labels as a person left them. A class is complete if it was, or if its boxes changed."""
-        boxes = list({box.shape: box for mark in marks if (box := self._label(mark))}.values())
+        """The labels as a person left them, who said that the classes in `complete` have no other boxes.
+
+        Taking a fire's last box away does not say that: the image is then an unboxed fire. A class that
+        lost only the boxes that review gave it is as its source had it.
+        """
+        boxes = self._inherit({box.shape: box for mark in marks if (box := self._label(mark))}.values())
         changed = {box.shape for box in boxes} ^ {box.shape for box in self.original.boxes}
-        labelled = {*self.shown.labelled, *complete, *(label for label, _ in changed)}
-        if verdict == "unreviewed":
-            if not changed and not complete:
-                return self.original
-            verdict = "accepted"
+        if verdict == "unreviewed" and not changed and not complete:
+            return self.original
+        ruled_out = {*complete, *filter(self.shown.rules_out, CLASSES)}
+        lost = self.original.has_box("fire") and not any(box.label == "fire" for box in boxes)
+        unboxed = {"fire"} - ruled_out if lost else set()
+        labelled = {*self.original.labelled, *(label for label, _ in changed)}
+        labelled |= {box.label for box in boxes if box.label in self.shown.labelled}
         return State.model_validate(
             {
-                "verdict": verdict,
-                "labelled": sorted(labelled),
+                "verdict": "accepted" if verdict == "unreviewed" else verdict,
+                "labelled": sorted((labelled | ruled_out) - unboxed),
                 "boxes": sorted(boxes, key=lambda box: box.shape),
+                "unboxed": sorted(unboxed),
             }
         )
+
+    def decision(self, state: State, by: str, restores: str | None = None) -> Decision:
+        values: dict[str, Any] = self.model_dump(include=set(Subject.model_fields)) | state.model_dump()
+        values |= {"by": by, "after": self.after, "restores": restores}
+        return Decision(id=hashlib.sha256(repr(values).encode()).hexdigest()[:12], **values)
+
+    def _inherit(self, boxes: Collection[Label]) -> list[Label]:
+        """Each of the source's boxes that is gone lives on in the new box that overlaps it most."""
+        shapes = {box.shape for box in boxes}
+        gone = [box for box in self.original.boxes if box.shape not in shapes]
+        pairs = [
+            (new, old) for new in boxes for old in gone if new.origin != SOURCE and new.label == old.label
+        ]
+        heirs: dict[Label, Corners] = {}
+        for new, old in sorted(pairs, key=lambda pair: -_iou(pair[0].xyxy, pair[1].xyxy)):
+            least = 0 if new.origin == EDITED else SAME_OBJECT_IOU
+            if _iou(new.xyxy, old.xyxy) > least and new not in heirs and old.xyxy not in heirs.values():
+                heirs[new] = old.xyxy
+        return [box.model_copy(update={"was": heirs.get(box)}) for box in boxes]
 
     def _label(self, mark: Mark) -> Label | None:
         """None for a box with no area inside the image, such as a stray click leaves."""
@@ -76,7 +106,7 @@ def issue(record: Record, heads: Mapping[str, Sequence[Decision]]) -> Ticket:
     boxes = [{"label": box.label, "xyxy": box.xyxy} for box in record.boxes]
     original = shown = State.model_validate({"labelled": sorted(record.labelled), "boxes": boxes})
     if len(forced := decisions.in_force(record, heads)) == 1:
-        shown = State(verdict=forced[0].verdict, labelled=forced[0].labelled, boxes=forced[0].boxes)
+        shown = forced[0].state
     return Ticket(
         image=record.id,
         size=(record.width, record.height),
@@ -98,8 +128,20 @@ def bring_back(path: Path, edits: Iterable[Edit]) -> list[Decision]:
         own = decisions.standing(earlier[by]).get(ticket.image, [])
         if state.meaning == (own[0] if own else ticket.shown).meaning and len(own) < 2:
             continue
-        values: dict[str, Any] = ticket.model_dump(include=set(Subject.model_fields)) | state.model_dump()
-        values |= {"by": by, "after": tuple(each.id for each in own) or ticket.after}
-        new.append(Decision(id=hashlib.sha256(repr(values).encode()).hexdigest()[:12], **values))
+        after = tuple(each.id for each in own) or ticket.after
+        new.append(ticket.model_copy(update={"after": after}).decision(state, by))
     decisions.append(path, new)
     return new
+
+
+def area(xyxy: Sequence[float]) -> float:
+    return max(xyxy[2] - xyxy[0], 0) * max(xyxy[3] - xyxy[1], 0)
+
+
+def shared_area(one: Sequence[float], other: Sequence[float]) -> float:
+    return area((*map(max, one[:2], other[:2]), *map(min, one[2:], other[2:])))
+
+
+def _iou(one: Corners, other: Corners) -> float:
+    shared = shared_area(one, other)
+    return shared and shared / (area(one) + area(other) - shared)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,10 +22,6 @@ def decide(file, ticket, by, verdict, marks=(), complete=()):
     return bring_back(file, [Edit(by, ticket, ticket.state(verdict, marks, complete))])
 
 
-def as_shown(ticket):
-    return [Mark(box.label, ticket.share(box.xyxy), box.origin) for box in ticket.shown.boxes]
-
-
 def outcome(records, file):
     return decisions.apply(records, decisions.read(file))
 
@@ -36,14 +33,14 @@ def test_an_untouched_box_is_no_decision(width, height, shares):
     ticket = tickets.issue(
         Record("a", Path("a"), width, height, "s", "g", (box,), attributes={"file": "a"}), {}
     )
-    marks = [mark._replace(xywh=[100 * value / 100 for value in mark.xywh]) for mark in as_shown(ticket)]
+    marks = [mark._replace(xywh=[100 * value / 100 for value in mark.xywh]) for mark in ticket.marks()]
     assert ticket.state("unreviewed", marks) == ticket.original
 
 
 def test_unreviewed_accepted_and_empty_stay_distinct(collection, file):
     a, b, c, _, bare = collection.records
-    decide(file, ticket_of(a, file), "x:1", "accepted", as_shown(ticket_of(a, file)))
-    decide(file, ticket_of(b, file), "x:2", "accepted", [])
+    decide(file, ticket_of(a, file), "x:1", "accepted", ticket_of(a, file).marks())
+    decide(file, ticket_of(b, file), "x:2", "accepted", [], ["fire"])
     decide(file, ticket_of(bare, file), "x:3", "accepted", [])
     a, b, c, _, bare = outcome(collection.records, file).records
     assert [each.attributes.get("review") for each in (a, b, c)] == ["accepted", "no-fire", None]
@@ -51,6 +48,54 @@ def test_unreviewed_accepted_and_empty_stay_distinct(collection, file):
     assert b.shows("fire") is False
     # Agreeing that an image shows fire does not box it, nor empty it.
     assert (bare.shows("fire"), bare.labelled) == (True, ())
+
+
+def test_a_fire_that_loses_its_last_box_is_unboxed_and_not_absent(collection, file):
+    a, _, _, clear, bare = collection.records
+    for record in (a, clear, bare):
+        decide(file, ticket_of(record, file), "x:1", "accepted", [LEFT_HALF])
+        decide(file, ticket_of(record, file), "x:2", "accepted", [])
+    after = outcome([a, clear, bare], file).records
+    assert [(each.shows("fire"), each.labelled, each.boxes) for each in after] == [
+        *((True, (), ()), (False, ("fire",), ()), (True, (), ()))
+    ]
+
+
+def test_calling_the_only_fire_smoke_does_not_rule_fire_out(collection, file):
+    ticket = ticket_of(collection.records[0], file)
+    decide(file, ticket, "x:1", "accepted", [ticket.marks()[0]._replace(label="smoke")])
+    (after,) = outcome(collection.records[:1], file).records
+    assert (after.shows("fire"), after.labelled) == (True, ("smoke",))
+
+
+def test_moved_boxes_keep_their_own_masks_and_attributes(collection, file):
+    pool = Box("fire", (40, 20, 100.333, 90), {"kind": "pool", "difficult": True}, {"counts": "pool"})
+    crowd = Box("fire", (80, 20, 140, 90), {"iscrowd": 1}, {"counts": "crowd"})
+    record = replace(collection.records[0], boxes=(pool, crowd))
+    for click in ("x:1", "x:2"):
+        ticket = ticket_of(record, file)
+        moved = [mark._replace(xywh=(mark.xywh[0] + 1 / 160, *mark.xywh[1:])) for mark in ticket.marks()]
+        decide(file, ticket, click, "accepted", moved)
+    assert outcome([record], file).records[0].boxes == (
+        Box("fire", (42, 20, 102.33, 90), {**pool.attributes, "origin": "edited"}, pool.mask),
+        Box("fire", (82, 20, 142, 90), {"iscrowd": 1, "origin": "edited"}, crowd.mask),
+    )
+
+
+def test_a_file_of_format_1_means_what_it_did_and_can_be_added_to(collection, file):
+    box = {"label": "fire", "xyxy": [41, 20, 101, 90], "origin": "edited"}
+    lines = [{"format_version": 1}] + [
+        {"image": name, "size": [160, 120], "source": "web", "file": name, "id": name, "by": "x", "after": []}
+        | {"verdict": verdict, "labelled": ["fire"], "boxes": boxes}
+        for name, verdict, boxes in (("a", "accepted", [box]), ("b", "accepted", []), ("c", "rejected", []))
+    ]
+    file.parent.mkdir()
+    file.write_text(old := "".join(f"{json.dumps(line)}\n" for line in lines))
+    decide(file, ticket_of(collection.records[3], file), "x:1", "rejected")
+    a, b, bare = outcome(collection.records, file).records
+    assert a.boxes == (Box("fire", (41, 20, 101, 90), {"origin": "edited"}),)
+    assert (b.shows("fire"), bare.id) == (False, "bare")
+    assert file.read_text().startswith(old + decisions.HEADER)
 
 
 def test_a_box_is_clipped_and_a_stray_click_is_no_box(collection, file):
@@ -64,12 +109,12 @@ def test_a_box_is_clipped_and_a_stray_click_is_no_box(collection, file):
 def test_bringing_back_twice_adds_nothing_and_a_change_of_mind_replaces(collection, file):
     a = collection.records[0]
     ticket = ticket_of(a, file)
-    assert len(decide(file, ticket, "x:1", "rejected", as_shown(ticket))) == 1
-    assert not decide(file, ticket, "x:1", "rejected", as_shown(ticket))
+    assert len(decide(file, ticket, "x:1", "rejected", ticket.marks())) == 1
+    assert not decide(file, ticket, "x:1", "rejected", ticket.marks())
     assert outcome([a], file).dropped == [(a, "rejected in review")]
-    decide(file, ticket, "x:1", "unreviewed", as_shown(ticket))
+    decide(file, ticket, "x:1", "unreviewed", ticket.marks())
     assert outcome([a], file).records == [a]
-    decide(file, ticket, "x:1", "rejected", as_shown(ticket))
+    decide(file, ticket, "x:1", "rejected", ticket.marks())
     assert not outcome([a], file).records
 
 
@@ -130,7 +175,7 @@ def test_the_file_as_editors_and_git_leave_it(collection, file, resave):
     [
         ("<<<<<<< HEAD", ":2: not a decision"),
         ('{"image": "a"}', ":2: size"),
-        ('{"format_version": 2}', "newer"),
+        ('{"format_version": 3}', "newer"),
     ],
 )
 def test_a_broken_line_stops_with_its_number(tmp_path, line, cause):

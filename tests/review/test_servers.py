@@ -72,7 +72,7 @@ def test_fiftyone_edits_survive_a_crash_and_the_loss_of_its_database(reopen, col
     board.dataset.delete()
     board = reopen()
     assert [sample(board, name).status for name in ("a", "b", "c", "clear")] == [
-        *("rejected", "accepted", "no-fire", "unreviewed")
+        *("rejected", "accepted", "accepted", "unreviewed")
     ]
     assert not board.save()
     assert result(collection, file) == expected
