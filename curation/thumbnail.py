@@ -7,6 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from curation.errors import UserError
+from curation.images import UnreadableImage, opened, upright_rgb
+
 FILE = "thumbnails.npy"
 SIDE = 40
 # Bars are looked for at this size, where an edge is still placed to within a third of a thumbnail's pixel.
@@ -23,6 +26,15 @@ def thumbnail(image: Image.Image) -> np.ndarray:
     plain = np.stack([pixels <= BAR_TOLERANCE, pixels >= 255 - BAR_TOLERANCE])
     (top, bottom), (left, right) = (_picture(plain.mean(axis).max(0) < BAR_PURITY) for axis in (2, 1))
     return np.asarray(grey.crop((left, top, right, bottom)).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+
+
+def read_thumbnail(path: Path) -> np.ndarray:
+    try:
+        with opened(path) as image:
+            image.draft("L", (SEARCH_SIDE, SEARCH_SIDE))
+            return thumbnail(upright_rgb(image))
+    except UnreadableImage as error:
+        raise UserError(f"Cannot read {path}: {error}") from None
 
 
 def save_thumbnails(folder: Path, thumbnails: Sequence[np.ndarray]) -> None:

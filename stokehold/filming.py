@@ -13,6 +13,20 @@ from stokehold.generation import Generation
 def film(run: Generation, out: Path, views: list[PlannedView], settings: FilmSettings) -> None:
     """In views that `run` has already rendered. The clips go to `out/clips`."""
     with store.reading(run.plated) as plated, store.reading(run.simulated) as simulated:
-        made_from = digest(plated, simulated, fingerprint("generators.stages.filming.film_clip"))
         studio = filming.Studio(out / "clips", run.plated, run.simulated, settings, run.seed)
-        filming.make_clips(studio, views, made_from, run.workers)
+        filming.make_clips(studio, views, _recipe(run, views, settings, (plated, simulated)), run.workers)
+
+
+def stale_clips(
+    run: Generation, out: Path, views: list[PlannedView], settings: FilmSettings, recipes: tuple[str, str]
+) -> list[Path]:
+    """The files that `film` would delete, given the `recipes` of its plates and simulations."""
+    unchanged = store.recipe_of(out) == _recipe(run, views, settings, recipes)
+    return [] if unchanged else filming.own_files(out / "clips")
+
+
+def _recipe(
+    run: Generation, views: list[PlannedView], settings: FilmSettings, recipes: tuple[str, str]
+) -> str:
+    code = fingerprint("generators.stages.filming.make_clips")
+    return digest(settings, run.seed, [(view.number, view.split) for view in views], recipes, code)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from curation import dataset
 from curation.dataset import SPLITS
 from generators.fire import simulations
 from generators.jobs import store
@@ -15,7 +17,11 @@ from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
 from generators.stages import composing, rendering
 from generators.stages.plan import PlannedView, digest, planned_views
+from stokehold import ship
 from stokehold.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from stokehold.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -37,14 +43,19 @@ class Generation:
         return self.work / "plates"
 
 
+def run_in(workspace: "Workspace", workers: Workers) -> Generation:
+    settings = workspace.settings
+    return Generation(
+        workspace.root / "data", settings.plan.seed, workers, ship.find(workspace.root), settings.render
+    )
+
+
 def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    code = fingerprint("generators.fire.simulations.write_simulation")
-    simulations.simulate(run.simulated, run.seed, settings, code, run.workers, tuple(splits))
+    simulations.simulate(run.simulated, run.seed, settings, _simulation_code(), run.workers, tuple(splits))
 
 
 def render(run: Generation, views: list[PlannedView]) -> None:
-    code = fingerprint("generators.stages.rendering.write_plate")
-    rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, code, run.workers)
+    rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, _plate_code(), run.workers)
 
 
 def compose(
@@ -56,18 +67,50 @@ def compose(
     cycles: bool = False,
 ) -> int:
     """Gives the number of images with fire."""
-    traced = partial(rendering.order_of, seed=run.seed, settings=run.render_settings, scene=run.scene)
-    studio = composing.Studio(out, run.simulated, run.seed, settings, traced if cycles else None)
-    jobs = [*(composing.RoomJob(run.plated / view.plate, view) for view in views), *others]
+    studio = _studio(run, out, settings, cycles)
     with store.reading(run.plated) as plated, store.reading(run.simulated):
-        made_from = digest(plated, fingerprint("generators.stages.composing.finish"))
-        return composing.compose(studio, jobs, made_from, run.workers)
+        return composing.compose(studio, _jobs(run, views, others), _made_from(plated), run.workers)
+
+
+def compose_workspace(workspace: "Workspace", run: Generation) -> None:
+    """Into data/synthetic, from its plates and its background sources."""
+    settings = workspace.settings
+    names = [name for name, source in settings.sources.items() if source.role == "background"]
+    photographs = {
+        record.id: record for name in names for record in dataset.load(run.work / "ingested" / name)
+    }
+    count = len(photographs) * settings.compose.per_photograph
+    others = composing.photograph_jobs(list(photographs.values()), count, settings.render.size)
+    compose(run, run.work / "synthetic", planned_views(settings.plan), others, settings.compose)
 
 
 def prepare(run: Generation, views: list[PlannedView], splits: Sequence[str] = ()) -> None:
     """Render the views, and simulate for their splits and for `splits`. A bad scene fails first."""
     render(run, views)
     simulate(run, SimulateSettings(), sorted({*splits, *(view.split for view in views)}))
+
+
+def prepared_recipes(run: Generation) -> tuple[str, str]:
+    """The recipes that `prepare` will give the plates and the simulations."""
+    return (
+        rendering.recipe(run.seed, run.render_settings, run.scene, _plate_code()),
+        simulations.recipe(run.seed, SimulateSettings(), _simulation_code()),
+    )
+
+
+def stale_images(
+    run: Generation,
+    out: Path,
+    views: list[PlannedView],
+    others: list[composing.Job],
+    settings: ComposeSettings,
+    cycles: bool,
+) -> list[Path]:
+    """The images that `prepare` and then `compose` would delete, known before any work is done."""
+    plated, simulated = prepared_recipes(run)
+    studio = _studio(run, out, settings, cycles)
+    recipe = studio.recipe(simulated, SimulateSettings().variants, _made_from(plated))
+    return composing.stale(out, _jobs(run, views, others), store.recipe_of(out) == recipe)
 
 
 def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: Path | None) -> None:
@@ -82,3 +125,24 @@ def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: P
         path_traced.save_blend(
             path, rendering.order_of(view, seed, run.render_settings, scene), plate, shot, run.simulated
         )
+
+
+def _studio(run: Generation, out: Path, settings: ComposeSettings, cycles: bool) -> composing.Studio:
+    traced = partial(rendering.order_of, seed=run.seed, settings=run.render_settings, scene=run.scene)
+    return composing.Studio(out, run.simulated, run.seed, settings, traced if cycles else None)
+
+
+def _jobs(run: Generation, views: list[PlannedView], others: list[composing.Job]) -> list[composing.Job]:
+    return [*(composing.RoomJob(run.plated / view.plate, view) for view in views), *others]
+
+
+def _simulation_code() -> str:
+    return fingerprint("generators.fire.simulations.write_simulation")
+
+
+def _plate_code() -> str:
+    return fingerprint("generators.stages.rendering.write_plate")
+
+
+def _made_from(plated: str) -> str:
+    return digest(plated, fingerprint("generators.stages.composing.finish"))

@@ -80,11 +80,15 @@ def simulate(
     `code` is the fingerprint of `write_simulation`.
     """
     names = [name_of(k, split, n) for k in KINDS for split in splits for n in range(settings.variants)]
-    with store.claim(folder, digest(seed, settings, code)) as drafts:
+    with store.claim(folder, recipe(seed, settings, code)) as drafts:
         store.prune(folder, keep={f"{name}.npz" for name in names})
         missing = [name for name in names if not (folder / f"{name}.npz").exists()]
         work = partial(_simulate_one, folder, drafts, seed, settings)
         workers.run(work, missing, pool, "simulating", recycle=True, shared=drafts)
+
+
+def recipe(seed: int, settings: SimulateSettings, code: str) -> str:
+    return digest(seed, settings, code)
 
 
 def _simulate_one(folder: Path, drafts: Path, seed: int, settings: SimulateSettings, name: str) -> None:

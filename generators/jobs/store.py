@@ -3,7 +3,7 @@
 import secrets
 import shutil
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,18 +14,23 @@ _MARK, _LOCK, _DRAFTS = ".stokehold-recipe", ".stokehold-lock", ".stokehold-draf
 
 
 @contextmanager
-def hold(folder: Path, command: str) -> Iterator[None]:
-    """Keep a folder that the user named for all the stages of one command, and refuse any other's folder."""
+def hold(folder: Path, command: str) -> Iterator[Path]:
+    """Keep a folder that the user named for all the stages of one command, and refuse any other's folder.
+
+    Gives the file that marks the folder as the command's, in which it may keep a note.
+    """
     sign = folder / f".stokehold-{command}"
     _adopt(folder, sign)
     with locked(sign, folder):
         (folder / _MARK).touch()
-        yield
+        yield sign
 
 
 @contextmanager
-def claim(folder: Path, recipe: str, work: str = ".") -> Iterator[Path]:
-    """Hold the folder for this stage. Its `work` from another recipe (settings, inputs or code) is removed.
+def claim(folder: Path, recipe: str, clear: Callable[[], None] | None = None) -> Iterator[Path]:
+    """Hold the folder for this stage. Work from another recipe (settings, inputs or code) is removed.
+
+    `clear` removes it from a folder that may hold the user's files too. Any other folder is emptied.
 
     Gives a folder for `whole`'s drafts. That ends with the claim, or when the next one begins, so a job that
     outlives its run on another machine can add nothing.
@@ -33,12 +38,14 @@ def claim(folder: Path, recipe: str, work: str = ".") -> Iterator[Path]:
     _adopt(folder, folder / _MARK)
     with locked(folder / _LOCK, folder):
         _drop_drafts(folder)
-        (folder / work).mkdir(exist_ok=True)
         if (earlier := recipe_of(folder)) != recipe:
             if earlier:
                 print(f"{folder}: the settings, inputs or code changed, so it starts afresh", file=sys.stderr)
             (folder / _MARK).write_text("")
-            prune(folder / work, keep=())
+            if clear:
+                clear()
+            else:
+                prune(folder, keep=())
             (folder / _MARK).write_text(recipe)
         (drafts := folder / f"{_DRAFTS}{secrets.token_hex(8)}").mkdir()
         try:
@@ -62,6 +69,11 @@ def recipe_of(folder: Path) -> str:
         return (folder / _MARK).read_text()
     except FileNotFoundError:
         raise UserError(f"{folder} has not been made yet: run dvc repro") from None
+
+
+def remove(paths: Collection[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
 def prune(folder: Path, keep: Collection[str]) -> None:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import cv2
 from pydantic import TypeAdapter
 
 from blender_scenes.views import ViewOrder
-from curation import dataset
+from curation import dataset, origins
 from curation.dataset import SPLITS, Record, Split
 from curation.errors import UserError
 from curation.split import split_of
@@ -45,6 +46,14 @@ class Studio:
     def shot(self, plate: plates.Plate, view: str, split: Split, number: int) -> Shot:
         return draw_shot(plate, f"{self.seed}/{view}/{number}", split, self._variants[split], self.settings)
 
+    @property
+    def renderer(self) -> str:
+        return "cycles" if self.traced else "layers"
+
+    def recipe(self, simulated: str, variants: int, made_from: str) -> str:
+        """`made_from` names the plates and the code of `finish`. A change makes every image stale."""
+        return digest(self.seed, self.settings, (simulated, variants), self.renderer, made_from)
+
     @cached_property
     def _variants(self) -> dict[str, int]:
         return {split: simulations.count_variants(self.simulated, split) for split in SPLITS}
@@ -58,6 +67,10 @@ class RoomJob:
     @property
     def name(self) -> str:
         return f"{self.planned.name}-{self.split}"
+
+    @property
+    def view(self) -> str:
+        return self.planned.name
 
     @property
     def split(self) -> Split:
@@ -92,17 +105,21 @@ class PhotographJob:
         return f"photo-{digest(source.id, source.group, painted, self.size, self.numbers.start)}"
 
     @property
+    def view(self) -> str:
+        return f"photo-{self.photograph.id}"
+
+    @property
     def split(self) -> Split:
         return split_of(self.photograph.group)
 
     def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
-        source = self.photograph
+        source, view = self.photograph, self.view
         image, allowed = photographs.read(source, self.size)
-        view = f"photo-{source.id}"
+        origin = origins.attributes_of(source)
         for number in numbers:
             plate = photographs.plate_of(image, allowed, stream(studio.seed, view, number, "plate"))
             _, record, jpeg = _make(studio, plate, view, source.group, self.split, number, layered.compose)
-            yield number, replace(record, attributes={**record.attributes, "photograph": source.id}), jpeg
+            yield number, replace(record, attributes={**record.attributes, **origin}), jpeg
 
 
 Job = RoomJob | PhotographJob
@@ -120,19 +137,14 @@ def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> lis
 
 
 def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.Workers) -> int:
-    """Gives the number of images with fire.
-
-    `made_from` names the plates and the code of `finish`, a change to which makes every image stale.
-    """
-    folder, renderer = studio.folder, "cycles" if studio.traced else "layers"
+    """Gives the number of images with fire."""
+    folder, renderer = studio.folder, studio.renderer
     for job in jobs:
         if isinstance(job, RoomJob) and not job.plate.exists():
             raise UserError(f"{job.plate.parent} is unfinished: run dvc repro")
     variants = simulations.require_whole(studio.simulated, {job.split for job in jobs})
-    simulated = store.recipe_of(studio.simulated), variants
-    recipe = digest(studio.seed, studio.settings, simulated, renderer, made_from)
-    with store.claim(folder, recipe, work=_PARTS) as drafts:
-        (folder / dataset.ANNOTATIONS).unlink(missing_ok=True)
+    recipe = studio.recipe(store.recipe_of(studio.simulated), variants, made_from)
+    with store.claim(folder, recipe, partial(_clear, folder)) as drafts:
         missing = _tidy(folder, jobs)
         studio = replace(studio, threads=workers.threads_each(pool, len(missing)))
         work = partial(finish, studio, drafts)
@@ -159,25 +171,41 @@ def finish(studio: Studio, drafts: Path, job: Job) -> None:
     """Make the images that the job still lacks, keeping each as it is made."""
     done = _finished(studio.folder, job)
     for number, record, jpeg in job.images(studio, [each for each in job.numbers if each not in done]):
-        with whole(studio.folder / "images" / record.path, drafts) as path:
-            path.write_bytes(jpeg)
+        # Recorded first, so that no interruption leaves an image that would pass for the user's.
         done[number] = record
         with whole(_part(studio.folder, job), drafts) as path:
             path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
+        with whole(studio.folder / "images" / record.path, drafts) as path:
+            path.write_bytes(jpeg)
+
+
+def stale(folder: Path, jobs: Sequence[Job], same_recipe: bool) -> list[Path]:
+    """The images made here before, or under a name that the jobs need, that are not their finished work."""
+    # Only the names are read, as the records of another version may have other fields.
+    parts = (json.loads(part.read_bytes()) for part in (folder / _PARTS).glob("*.json"))
+    made = (record["path"] for part in parts for record in part.values())
+    needed = (_file_name(job.view, number) for job in jobs for number in job.numbers)
+    names = {path.name for path in (folder / "images").glob("*")}.intersection(chain(made, needed))
+    for job in jobs if same_recipe else ():
+        names.difference_update(record.path.name for record in _finished(folder, job).values())
+    return [folder / "images" / name for name in names]
+
+
+def _clear(folder: Path) -> None:
+    _tidy(folder, jobs=())
 
 
 def _tidy(folder: Path, jobs: Sequence[Job]) -> list[Job]:
-    """Remove every file that is not finished work of these jobs. Gives those with work left."""
-    (folder / "images").mkdir(exist_ok=True)
+    """Remove all of our files that are not finished work of these jobs. Gives those with work left."""
+    for name in ("images", _PARTS):
+        (folder / name).mkdir(exist_ok=True)
+    store.remove([folder / dataset.ANNOTATIONS, *stale(folder, jobs, same_recipe=True)])
     store.prune(folder / _PARTS, keep={_part(folder, job).name for job in jobs})
-    missing, kept = [], set[str]()
-    for job in jobs:
-        done = _finished(folder, job)
-        kept.update(record.path.name for record in done.values())
-        if len(done) < len(job.numbers):
-            missing.append(job)
-    store.prune(folder / "images", keep=kept)
-    return missing
+    return [job for job in jobs if len(_finished(folder, job)) < len(job.numbers)]
+
+
+def _file_name(view: str, number: int) -> str:
+    return f"{view}-{number:02d}.jpg"
 
 
 def _part(folder: Path, job: Job) -> Path:
@@ -205,7 +233,7 @@ def _make(
     )
     height, width = plate.depth.shape
     record = Record(
-        shot.identity(plate, studio.simulated), Path(f"{view}-{number:02d}.jpg"), width, height,
+        shot.identity(plate, studio.simulated), Path(_file_name(view, number)), width, height,
         dataset.SYNTHETIC, group, picture.boxes, dataset.CLASSES,
         split=split, view=view, attributes=shot.describe(plate),
     )  # fmt: skip

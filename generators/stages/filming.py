@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +23,7 @@ from generators.scenery.lighting import draw_lighting
 from generators.scenery.plates import Plate
 from generators.scenery.walker import Walker, draw_walker
 from generators.settings import CameraSettings, ComposeSettings, FilmSettings
-from generators.stages.plan import PlannedView, digest, stream
+from generators.stages.plan import PlannedView, stream
 
 _FIRST_FLAME = 0.12  # size at ignition, beside the full-grown fire
 _SUBJECTS = ("beacon", "hot-work", "crew", "alarm-column")  # of the clips without fire, in turn
@@ -48,16 +49,15 @@ class Studio:
     seed: int
 
 
-def make_clips(studio: Studio, views: list[PlannedView], made_from: str, pool: workers.Workers) -> None:
+def make_clips(studio: Studio, views: list[PlannedView], recipe: str, pool: workers.Workers) -> None:
     """Fills the folder: for each clip a video and a JSON file of its boxes, and one clips.csv."""
     clips, settings = studio.folder, studio.settings
     planned = plan_clips(views, studio.plated, settings) if views else []
-    recipe = digest(settings, studio.seed, planned, made_from)
-    with store.claim(clips.parent, recipe, work=clips.name) as drafts:
-        store.prune(clips, keep={f"{clip.name}{suffix}" for clip in planned for suffix in (".mp4", ".json")})
+    with store.claim(clips.parent, recipe, lambda: store.remove(own_files(clips))) as drafts:
+        clips.mkdir(exist_ok=True)
         missing = [clip for clip in planned if not (clips / f"{clip.name}.json").exists()]
         workers.run(partial(film_clip, studio, drafts), missing, pool, "filming", shared=drafts)
-        with whole(clips / "clips.csv") as path, path.open("w", newline="") as file:
+        with whole(clips / "clips.csv", drafts) as path, path.open("w", newline="") as file:
             table = csv.writer(file)
             table.writerow(["file", "label", "start_s", "end_s"])
             for clip in planned:
@@ -68,6 +68,11 @@ def make_clips(studio: Studio, views: list[PlannedView], made_from: str, pool: w
                 table.writerow([f"{clip.name}.mp4", "no-fire", 0, calm_s])
                 if first_s is not None:
                     table.writerow([f"{clip.name}.mp4", "fire", first_s, ""])
+
+
+def own_files(clips: Path) -> list[Path]:
+    """What `make_clips` has written there."""
+    return [path for path in clips.glob("*") if re.fullmatch(r"clip-\d{6}\.(mp4|json)|clips\.csv", path.name)]
 
 
 def plan_clips(views: Sequence[PlannedView], plated: Path, settings: FilmSettings) -> list[PlannedClip]:

@@ -37,13 +37,17 @@ def render(
     pool: workers.Workers,
 ) -> None:
     """`code` is the fingerprint of `write_plate`."""
-    with store.claim(folder, digest(seed, settings, scene and content(scene), code)) as drafts:
+    with store.claim(folder, recipe(seed, settings, scene, code)) as drafts:
         store.prune(folder, keep={view.plate for view in planned})
         missing = [view for view in planned if not (folder / view.plate).exists()]
         threads = workers.threads_each(pool, len(missing))
         write = partial(write_plate, seed, settings, scene, threads)
         work = partial(_render_one, folder, drafts, write, missing[:1])
         workers.run(work, missing, pool, "tracing rooms", recycle=True, shared=drafts)
+
+
+def recipe(seed: int, settings: RenderSettings, scene: Path | None, code: str) -> str:
+    return digest(seed, settings, scene and content(scene), code)
 
 
 def content(scene: Path) -> str:

@@ -1,10 +1,8 @@
 """Commands and pipeline stages that make synthetic data."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -37,6 +35,9 @@ Scheduler = Annotated[
 Scene = Annotated[
     Path | None, typer.Option(help="Your own ship, as .blend or .glb, with empties named fire.")
 ]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Delete what an earlier run made there, if this one differs.")
+]
 
 
 class Renderer(StrEnum):
@@ -61,29 +62,49 @@ def generate(
         typer.Option(help="Put the fires into these no-fire photographs; with --scene, half of them."),
     ] = None,
     scheduler: Scheduler = None,
+    replace: Replace = False,
 ) -> None:
     """Make a labelled synthetic dataset. Needs no workspace."""
-    from curation.sources import read_photographs
-    from curation.split import split_of
-    from generators.settings import ComposeSettings, PlanSettings
-    from generators.stages.composing import photograph_jobs
-    from generators.stages.plan import planned_views
-    from stokehold import generation
+    from stokehold import standalone
 
-    if backgrounds and renderer is Renderer.CYCLES:
-        raise UserError("Cycles cannot trace a photograph: leave out --renderer cycles or --backgrounds")
-    photographs = read_photographs(backgrounds.resolve()) if backgrounds else []
-    if backgrounds and not photographs:
-        raise UserError(f"{backgrounds} holds no photograph that can be used")
-    in_rooms = count if not backgrounds else (count + 1) // 2 if scene else 0
-    views = planned_views(PlanSettings(count=in_rooms, images_per_view=per_view)) if in_rooms else []
-    others = photograph_jobs(photographs, count - in_rooms, size)
-    with standalone(out, "generate", seed, size, workers, scheduler, scene) as run:
-        generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
-        burning = generation.compose(
-            run, run.work.parent, views, others, ComposeSettings(), cycles=renderer is Renderer.CYCLES
-        )
+    run = standalone.run_in(out, seed, size, _pool(workers, scheduler), scene)
+    burning = standalone.generate(run, count, per_view, backgrounds, renderer is Renderer.CYCLES, replace)
     print(f"{out}: {count} images, {burning} with fire")
+
+
+@app.command()
+def clips(
+    out: Out,
+    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many clips.")] = 6,
+    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 12,
+    fps: Annotated[int, typer.Option(min=1, max=60)] = 12,
+    fire_share: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of clips in which a fire starts.")
+    ] = 0.5,
+    hand_held_share: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of clips in which the camera shakes.")
+    ] = 0.2,
+    rooms: Annotated[
+        Literal["train", "val", "test"] | None,
+        typer.Option(help="Film in this split of the workspace's rooms. Default: a new room for each clip."),
+    ] = None,
+    seed: Seed = 0,
+    size: Size = 640,
+    workers: Workers = None,
+    scene: Scene = None,
+    scheduler: Scheduler = None,
+    replace: Replace = False,
+) -> None:
+    """Make H.264 clips with a known ignition time and boxes for every frame."""
+    from generators.settings import FilmSettings
+    from stokehold import standalone
+
+    settings = FilmSettings(
+        count=count, seconds=seconds, fps=fps, fire_share=fire_share, hand_held_share=hand_held_share
+    )
+    run = standalone.run_in(out, seed, size, _pool(workers, scheduler), scene)
+    standalone.clips(run, settings, rooms, replace)
+    print(f"{out / 'clips'}: {count} clips")
 
 
 @app.command()
@@ -109,7 +130,7 @@ def simulate(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Simulate the fires."""
     from stokehold import generation
 
-    workspace, run = in_workspace(workers, scheduler)
+    workspace, run = _in_workspace(workers, scheduler)
     generation.simulate(run, workspace.settings.simulate)
 
 
@@ -119,27 +140,27 @@ def render(workers: Workers = None, scheduler: Scheduler = None) -> None:
     from generators.stages.plan import planned_views
     from stokehold import generation
 
-    workspace, run = in_workspace(workers, scheduler)
+    workspace, run = _in_workspace(workers, scheduler)
     generation.render(run, planned_views(workspace.settings.plan))
 
 
 @stages.command()
 def compose(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Put fires into the plates and the background photographs, and label them."""
-    from curation import dataset
-    from generators.stages.composing import photograph_jobs
-    from generators.stages.plan import planned_views
     from stokehold import generation
 
-    workspace, run = in_workspace(workers, scheduler)
-    settings = workspace.settings
-    names = [name for name, source in settings.sources.items() if source.role == "background"]
-    photographs = {
-        record.id: record for name in names for record in dataset.load(run.work / "ingested" / name)
-    }
-    count = len(photographs) * settings.compose.per_photograph
-    others = photograph_jobs(list(photographs.values()), count, settings.render.size)
-    generation.compose(run, run.work / "synthetic", planned_views(settings.plan), others, settings.compose)
+    generation.compose_workspace(*_in_workspace(workers, scheduler))
+
+
+@stages.command()
+def film(workers: Workers = None, scheduler: Scheduler = None) -> None:
+    """Film clips in the test split's rooms."""
+    from generators.stages.plan import planned_views
+    from stokehold import filming
+
+    workspace, run = _in_workspace(workers, scheduler)
+    views = [view for view in planned_views(workspace.settings.plan) if view.split == "test"]
+    filming.film(run, run.work / "footage", views, workspace.settings.film)
 
 
 def _pool(workers: int | None, scheduler: str | None) -> int | str:
@@ -148,46 +169,9 @@ def _pool(workers: int | None, scheduler: str | None) -> int | str:
     return scheduler or workers or cpu_count()
 
 
-@contextmanager
-def standalone(
-    out: Path,
-    command: str,
-    seed: int,
-    size: int,
-    workers: int | None,
-    scheduler: str | None,
-    scene: Path | None,
-) -> Iterator["Generation"]:
-    from generators.jobs import store
-    from generators.settings import RenderSettings
-    from generators.stages import rendering
-    from stokehold.generation import Generation
-
-    if size % 2:
-        raise UserError(f"--size must be even, not {size}")
-    if scene:
-        rendering.content(scene)  # refuses a wrong path before any folder is made
-    with store.hold(out, command):
-        # A cluster's workers start elsewhere, so every path is absolute.
-        yield Generation(
-            out.absolute() / ".work",
-            seed,
-            _pool(workers, scheduler),
-            scene and scene.resolve(),
-            RenderSettings(size=size),
-        )
-
-
-def in_workspace(workers: int | None, scheduler: str | None) -> tuple["Workspace", "Generation"]:
-    from blender_scenes.scene import SCENE_SUFFIXES
-    from stokehold.generation import Generation
+def _in_workspace(workers: int | None, scheduler: str | None) -> tuple["Workspace", "Generation"]:
+    from stokehold.generation import run_in
     from stokehold.workspace import Workspace
 
     workspace = Workspace.find()
-    data, settings = workspace.root / "data", workspace.settings
-    scenes = sorted(path for path in data.glob("scene/*") if path.suffix.lower() in SCENE_SUFFIXES)
-    if len(scenes) > 1:
-        raise UserError(f"data/scene holds {len(scenes)} scenes: keep one")
-    return workspace, Generation(
-        data, settings.plan.seed, _pool(workers, scheduler), scenes[0] if scenes else None, settings.render
-    )
+    return workspace, run_in(workspace, _pool(workers, scheduler))

@@ -57,13 +57,14 @@ def doctor() -> None:
 @stages.command()
 def check() -> None:
     """Check params.yaml, and fingerprint the code of each stage."""
-    from stokehold import installation
+    from stokehold import installation, ship
     from stokehold.cli import stage_functions
     from stokehold.fingerprint import fingerprint
     from stokehold.workspace import Workspace
 
     workspace = Workspace.find()
     workspace.check()
+    ship.find(workspace.root)
     installation.link(workspace.root)
     files = {
         f".stokehold/fingerprints/{name}": fingerprint(function)

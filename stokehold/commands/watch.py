@@ -1,17 +1,16 @@
-"""Video: watching it for fire, filming synthetic clips, and scoring alarms on labelled ones."""
+"""Video: watching it for fire, and scoring alarms on labelled ones."""
 
 import json
 import signal
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from curation.errors import UserError
 from stokehold.commands.deployment import ModelOption
-from stokehold.commands.generation import Out, Scene, Scheduler, Seed, Size, Workers, in_workspace, standalone
 
 if TYPE_CHECKING:
     from surveillance.settings import WatchSettings
@@ -107,64 +106,6 @@ def score(
     print(json.dumps(results) if as_json else "\n".join(map(_table, results.items())))
     if errors := [row["error"] for result in results.values() for row in result["clips"] if row["error"]]:
         raise UserError(f"{errors[0]}. The scores cover only what could be read")
-
-
-@app.command()
-def clips(
-    out: Out,
-    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many clips.")] = 6,
-    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 12,
-    fps: Annotated[int, typer.Option(min=1, max=60)] = 12,
-    fire_share: Annotated[
-        float, typer.Option(min=0, max=1, help="Share of clips in which a fire starts.")
-    ] = 0.5,
-    hand_held_share: Annotated[
-        float, typer.Option(min=0, max=1, help="Share of clips in which the camera shakes.")
-    ] = 0.2,
-    rooms: Annotated[
-        Literal["train", "val", "test"] | None,
-        typer.Option(help="Film in this split of the workspace's rooms. Default: a new room for each clip."),
-    ] = None,
-    seed: Seed = 0,
-    size: Size = 640,
-    workers: Workers = None,
-    scene: Scene = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Make H.264 clips with a known ignition time and boxes for every frame."""
-    from dataclasses import replace
-
-    from generators.settings import FilmSettings, PlanSettings
-    from generators.stages.plan import planned_views
-    from stokehold import filming, generation
-
-    if rooms and scene:
-        raise UserError("the workspace's rooms are already rendered: leave out --rooms or --scene")
-    settings = FilmSettings(
-        count=count, seconds=seconds, fps=fps, fire_share=fire_share, hand_held_share=hand_held_share
-    )
-    views, rendered = planned_views(PlanSettings(count=count, images_per_view=1)), None
-    if rooms:
-        workspace, rendered = in_workspace(workers, scheduler)
-        views = [view for view in planned_views(workspace.settings.plan) if view.split == rooms]
-        if not views:
-            raise UserError(f"the workspace has no room in its {rooms} split")
-    with standalone(out, "clips", seed, size, workers, scheduler, scene) as run:
-        if not rendered:
-            generation.prepare(run, views)
-        filming.film(replace(rendered or run, seed=seed), run.work.parent, views, settings)
-    print(f"{out / 'clips'}: {count} clips")
-
-
-@stages.command()
-def film(workers: Workers = None, scheduler: Scheduler = None) -> None:
-    """Film clips in the test split's rooms."""
-    from generators.stages.plan import planned_views
-    from stokehold import filming
-
-    workspace, run = in_workspace(workers, scheduler)
-    views = [view for view in planned_views(workspace.settings.plan) if view.split == "test"]
-    filming.film(run, run.work / "footage", views, workspace.settings.film)
 
 
 @stages.command()

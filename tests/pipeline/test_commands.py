@@ -54,6 +54,26 @@ def test_dvc_finds_the_pointers_that_git_keeps(shell, tmp_path):
     assert kept == ["data/scene/ship.glb.dvc", "data/sources/web.dvc", "data/splits.csv"]
 
 
+def test_an_experiment_in_a_copy_gets_the_ship_or_is_refused(shell, tmp_path):
+    create(tmp_path, "smoke")
+    (tmp_path / ".dvc/config.local").unlink()
+    for command in (
+        "init",
+        "config user.name Test",
+        "config user.email test@example.org",
+        "add .",
+        "commit -m New",
+    ):
+        shell(tmp_path, "git", *command.split())
+    (ship := tmp_path / "data/scene/ship.glb").parent.mkdir()
+    ship.write_text("a ship")
+    experiment = "dvc", "exp", "run", "--temp", "check"
+    assert "cannot see data/scene/ship.glb" in shell(tmp_path, *experiment, ok=False).stderr
+    shell(tmp_path, "dvc", "add", ship)
+    shell(tmp_path, "git", "add", f"{ship}.dvc")
+    shell(tmp_path, *experiment)
+
+
 def test_init_adds_to_a_gitignore(tmp_path):
     (tmp_path / ".gitignore").write_text("secrets")
     create(tmp_path, "smoke")

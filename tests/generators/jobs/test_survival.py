@@ -95,7 +95,9 @@ def test_changed_settings_leave_no_old_image_even_if_the_run_is_killed(
     start, until, options, generated, tmp_path
 ):
     out = shutil.copytree(generated, tmp_path / "copy")
-    run = start("stokehold", "generate", out, "--count", 20, *options, "--renderer", "cycles", "--workers", 1)
+    run = start(
+        "stokehold", "generate", out, "--count", 20, *options, "--renderer=cycles", "--workers=1", "--replace"
+    )
     until(lambda: tracers(run))
     run.kill()
     assert not (out / "annotations.json").exists()

@@ -28,6 +28,14 @@ def test_a_clip_has_no_box_before_ignition_and_a_growing_one_after(command, tmp_
     assert lit.fires() == [(burning["first_flame_s"], np.inf)] and not problems
     assert lit.calm(0) and not lit.calm(burning["ignition_s"]) and unlit.calm(3.9)
 
+    (mine := tmp_path / "clips/deck.mp4").write_text("mine")
+    (tmp_path / "clips/clip-000001.json").unlink()
+    command("clips", tmp_path, "--count", 2, *options)
+    assert "holds 5 earlier files" in command("clips", tmp_path, "--count", 1, *options, ok=False).stderr
+    assert len(list(tmp_path.glob("clips/*"))) == 6
+    command("clips", tmp_path, "--count", 1, *options, "--seconds", 1, "--replace")
+    assert len(list(tmp_path.glob("clips/*"))) == 4 and mine.read_text() == "mine"
+
 
 def test_a_walker_is_as_tall_as_a_person_moves_and_is_hidden_by_what_is_nearer(bare_plate):
     walker = Walker(np.array([0, 2, 9]), np.array([(-1, 0, 0), (1, 0, 0), (1, 0, 0)]), (200, 200, 200), 1.0)

@@ -21,6 +21,10 @@ def contents(folder):
     }
 
 
+def files(folder):
+    return [folder / "annotations.json", *(record.path for record in dataset.load(folder))]
+
+
 def times(folder):
     files = [*folder.glob("images/*"), *folder.glob(".work/*/*.exr"), *folder.glob(".work/*/*.npz")]
     return {path: path.stat().st_mtime_ns for path in files}
@@ -52,14 +56,36 @@ def test_a_run_in_steps_with_one_worker_gives_the_same_bytes(command, options, g
     assert first.items() < times(tmp_path).items()
 
 
-def test_a_rerun_mends_gaps_drops_extras_and_spares_the_users_files(command, options, generated, tmp_path):
+def test_a_rerun_mends_gaps_and_spares_the_users_files(command, options, generated, tmp_path):
     out = shutil.copytree(generated, tmp_path / "copy")
     (out / "images/view-000000-03.jpg").unlink()
-    (out / "notes.txt").write_text("mine")
-    command("generate", out, "--count", 8, *options)
-    images = {name: data for name, data in contents(out).items() if name.endswith(".jpg")}
-    assert len(images) == 8 and images.items() <= contents(generated).items()
-    assert (out / "notes.txt").read_text() == "mine"
+    mine = [
+        out / name for name in ("notes.txt", "images/mine.jpg", "images/view-000009-00.jpg", "images/a/b")
+    ]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    command("generate", out, "--count", 20, *options)
+    assert all(path.read_bytes() == (generated / path.relative_to(out)).read_bytes() for path in files(out))
+    command("generate", out, "--count", 8, *options, "--replace")
+    assert len(files(out)) == 9 and len(list(out.glob("images/view-00000[0-2]*"))) == 8
+    assert [path.read_text() for path in mine] == ["mine"] * 4
+
+
+@pytest.mark.parametrize("change", [["--count", 19], ["--size", 128], ["--seed", 6], ["--per-view", 4]])
+def test_earlier_images_are_not_deleted_unasked(command, options, generated, tree, tmp_path, change):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    (line,) = command("generate", out, "--count", 20, *options, *change, ok=False).stderr.splitlines()
+    assert "--replace" in line and f"holds {({19: 1, 4: 8}).get(change[1], 20)} earlier" in line
+    assert tree(out) == tree(generated)
+
+
+@pytest.mark.parametrize("name", ["annotations.json", "images/view-000002-04.jpg"])
+def test_the_users_work_is_not_written_over(command, options, generated, tmp_path, name):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    (out / name).write_text("mine")
+    assert "--replace" in command("generate", out, "--count", 21, *options, ok=False).stderr
+    assert (out / name).read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +124,9 @@ def test_layers_agree_with_path_tracing(generated, simulated):
 
 def test_the_cycles_renderer_makes_the_same_scenes(command, options, generated, tmp_path):
     out = shutil.copytree(generated, tmp_path / "copy")
-    command("generate", out, "--count", 2, "--renderer", "cycles", *options)
+    (out / "images/mine.jpg").write_text("mine")
+    command("generate", out, "--count", 2, "--renderer", "cycles", *options, "--replace")
+    assert (out / "images/mine.jpg").exists() and len(list(out.glob("images/*"))) == 3
     traced, layered = dataset.load(out), dataset.load(generated)[:2]
     assert [(r.id, r.shows("fire")) for r in traced] == [(r.id, r.shows("fire")) for r in layered]
     assert traced[0].path.read_bytes() != layered[0].path.read_bytes()
