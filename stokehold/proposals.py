@@ -1,6 +1,5 @@
 """The workspace's detectors as a second opinion on the images under review."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from curation.review.suspects import Findings
 from curation.whole import whole
 from stokehold.model_files import find_model
 from stokehold.workspace import Workspace
-from training.detections import Detections, load_predictions, save_predictions
+from training.detections import Detections, load_predictions, model_digest, save_predictions
 
 
 class Opinion:
@@ -20,22 +19,21 @@ class Opinion:
 
     def __init__(self, model_file: Path, pipelines: Path | None, cache: Path) -> None:
         self.name, self.model_file = model_file.stem, model_file
-        with model_file.open("rb") as file:
-            self.cache = cache / f"{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.json"
+        digest = model_digest(model_file)
+        self.cache = cache / f"{digest}.json"
         self.known: dict[str, Detections] = {}
         self.thresholds: Mapping[str, float] = {}
         for path in (pipelines, self.cache):
             if path and path.exists():
                 predictions, facts = load_predictions(path)
-                self.known, self.thresholds = self.known | dict(predictions), facts["thresholds"]
+                # The pipeline's file is the earlier model's until `dvc repro` has reached `predict`.
+                if path == self.cache or facts.get("digest") == digest:
+                    self.known, self.thresholds = self.known | dict(predictions), facts["thresholds"]
 
     def attach(self, items: Sequence[Item]) -> None:
-        names = np.array(list(self.thresholds))
         for item in items:
             if (found := self.known.get(item.record.id)) is not None:
-                item.findings[self.name] = Findings(
-                    found.boxes, found.scores, names[found.labels], self.thresholds
-                )
+                item.findings[self.name] = findings_of(found, self.thresholds)
 
     def complete(self, items: Sequence[Item]) -> list[Item]:
         """Run the model on those of the items that it has not seen, and give them back."""
@@ -52,6 +50,10 @@ class Opinion:
                 save_predictions(partial, self.known, {"thresholds": self.thresholds})
             self.attach(unseen)
         return unseen
+
+
+def findings_of(found: Detections, thresholds: Mapping[str, float]) -> Findings:
+    return Findings(found.boxes, found.scores, np.array(list(thresholds))[found.labels], thresholds)
 
 
 def opinions_of(workspace: Workspace | None, first: str | None, state: Path) -> Sequence[Opinion]:

@@ -1,5 +1,6 @@
 """What a model found in one image, and the file that holds that for a dataset."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,6 +39,12 @@ class Detections:
 
 
 Predictions = Mapping[str, Detections]
+
+
+def model_digest(model_file: Path) -> str:
+    """Ties predictions to the model that made them."""
+    with model_file.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ from curation.images import read_image
 from curation.settings import AugmentSettings
 from curation.whole import whole
 from training.curves import live_curves
-from training.detections import load_predictions, save_predictions
+from training.detections import load_predictions, model_digest, save_predictions
 from training.device import describe, rank_and_world, torchrun_group
 from training.evaluation.pictures import illustrate
 from training.evaluation.scores import score
@@ -71,6 +71,7 @@ def predict_stage(curated: Path, model_file: Path, predictions_file: Path) -> No
         "device": describe(model.predictor.device),
         "thresholds": description.thresholds,
         "dataset": description.dataset,
+        "digest": model_digest(model_file),
     }
     save_predictions(predictions_file, predictions, facts)
 

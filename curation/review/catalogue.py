@@ -14,7 +14,7 @@ from curation.groups import file_of, join_near_duplicates, merge_copies
 from curation.output import new_dataset
 from curation.review import decisions, tickets
 from curation.review.decisions import Decision
-from curation.review.suspects import Findings, compare
+from curation.review.suspects import Findings, compare, spread
 from curation.settings import SourceSettings
 
 
@@ -29,10 +29,6 @@ class Item:
     group_size: int = 1
     findings: dict[str, Findings] = field(default_factory=dict)
     measures: Mapping[str, float] = field(default_factory=dict)
-
-    def judge(self, model: str) -> None:
-        if model in self.findings:
-            self.measures = compare(self.record, self.findings[model])
 
     @property
     def status(self) -> str:
@@ -117,10 +113,25 @@ class Collection:
         return items
 
 
-def in_view(items: Iterable[Item], name: str) -> list[Item]:
+def judge(items: Sequence[Item], model: str) -> list[Item]:
+    """Measure those that the model has seen, and give them back. Pass all: a group's images compete."""
+    seen = [item for item in items if model in item.findings]
+    for item in seen:
+        item.measures = compare(item.record, item.findings[model])
+    doubts = [item.measures["mistake"] * (item.status == "unreviewed") for item in seen]
+    for item, doubt in zip(seen, spread(doubts, [item.record.group for item in seen]), strict=True):
+        item.measures = {**item.measures, "mistake": doubt}
+    return seen
+
+
+def view_named(name: str) -> View:
     if name not in VIEWS:
         raise UserError(f"there is no view named {name}; there are: {', '.join(VIEWS)}")
-    rank = VIEWS[name].rank
+    return VIEWS[name]
+
+
+def in_view(items: Iterable[Item], name: str) -> list[Item]:
+    rank = view_named(name).rank
     return sorted(
         (item for item in items if rank(item) > 0), key=lambda item: (-rank(item), item.record.group)
     )

@@ -1,17 +1,34 @@
-"""Where a model and the labels disagree, as numbers to sort images by."""
+"""Where a model and the labels disagree, and how likely it is that the labels are the ones at fault.
 
-from collections.abc import Mapping, Sequence
+Each kind of mistake has a logistic regression on a few signs. Scores enter as log-odds above the model's own
+threshold, so that the weights carry over to other models.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.special import expit, logit
 
 from curation.dataset import Record
 
 MATCH_IOU = 0.5
-# A detection supports a label by its score times this power of their overlap, so a shifted box gets little.
-OVERLAP_POWER = 4
-# Support at which a label counts as half doubtful. Detectors give hard but true fires only a few percent.
-HALF_SUPPORT = 0.0005
+LEAST_SCORE = 0.001  # detectors report nothing below it
+# The share of images taken to have each kind of mistake. It sets the scale of `mistake`, hardly the order.
+PRIOR = 0.01
+# Two images show whether a group's mistake repeats. Its others wait behind all that is suspect elsewhere.
+PER_GROUP = 2
+# An intercept, then a weight for each of the kind's `signs`. `stokehold benchmark review` fits them.
+WEIGHTS: Mapping[str, Sequence[float]] = {
+    "hidden fire": (-2.6, 1.43),
+    "absent fire": (-6.12, -0.98),
+    "boxed without fire": (-7.91, -1.25, 0.49, 0.04),
+    "missing box": (-3.6, 1.14),
+    "invented box": (-7.67, -0.97, 0.59, 0.41),
+    "shifted box": (-4.15, -0.61, 0.35, 0.98),
+}
 
 
 @dataclass(frozen=True)
@@ -27,34 +44,84 @@ class Findings:
         rows = zip(self.labels.tolist(), self.boxes.tolist(), self.scores.tolist(), strict=True)
         return [row for row in rows if row[2] >= self.thresholds[row[0]]]
 
+    def of(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """One class's boxes and scores."""
+        return self.boxes[self.labels == name], self.scores[self.labels == name]
+
 
 def compare(record: Record, found: Findings) -> dict[str, float]:
     """`mistake` and `fire_score` are from 0 to 1; `misses` and `false_alarms` count boxes."""
-    doubts, misses, false_alarms = [0.0], 0, 0
-    for name, threshold in found.thresholds.items():
-        if name not in record.labelled:
-            continue
+    misses, false_alarms = 0, 0
+    for name in found.thresholds.keys() & record.labelled:
+        boxes, scores = found.of(name)
         labels = np.reshape([box.xyxy for box in record.boxes if box.label == name], (-1, 4))
-        boxes, scores = found.boxes[found.labels == name], found.scores[found.labels == name]
-        shared = _shared_area(labels, boxes)
-        overlap = shared / (_area(labels)[:, None] + _area(boxes) - shared)
-        # An invented or shifted label: nothing that the model sees is there.
-        support = (scores * overlap**OVERLAP_POWER).max(1, initial=0)
-        doubts += (HALF_SUPPORT / (HALF_SUPPORT + support)).tolist()
-        # A forgotten label. People and models cut one fire into different pieces, so any cover excuses it.
-        covered = (shared / np.minimum(_area(labels)[:, None], _area(boxes))).max(0, initial=0)
-        unexplained = scores * (1 - covered)
-        doubts += (unexplained**4 / (unexplained**4 + threshold**4 + 1e-12)).tolist()
-        matches = (overlap >= MATCH_IOU)[:, scores >= threshold]
+        matches = iou(labels, boxes[scores >= found.thresholds[name]]) >= MATCH_IOU
         misses += int((~matches.any(1)).sum())
         false_alarms += int((~matches.any(0)).sum())
     return {
         # A synthetic label is exact, however hard the model finds it.
-        "mistake": 0.0 if record.synthetic else round(max(doubts), 6),
-        "fire_score": float(found.scores[found.labels == "fire"].max(initial=0)),
+        "mistake": 0.0 if record.synthetic else doubt(record, found),
+        "fire_score": float(found.of("fire")[1].max(initial=0)),
         "misses": misses,
         "false_alarms": false_alarms,
     }
+
+
+def doubt(record: Record, found: Findings) -> float:
+    """The chance of the image's likeliest mistake; 0 if it has no label."""
+    odds = [WEIGHTS[kind][0] + np.dot(WEIGHTS[kind][1:], row) for kind, row in signs(record, found)]
+    return float(expit(max(odds))) if odds else 0.0
+
+
+def spread(doubts: Sequence[float], groups: Sequence[str]) -> list[float]:
+    """The doubts, with all but the first few of each group put down to below the prior."""
+    lowered, seen = list(doubts), Counter[str]()
+    for index in sorted(range(len(doubts)), key=lambda index: -doubts[index]):
+        seen[groups[index]] += 1
+        if seen[groups[index]] > PER_GROUP:
+            lowered[index] *= PRIOR
+    return lowered
+
+
+def signs(record: Record, found: Findings) -> Iterator[tuple[str, Sequence[float]]]:
+    """Each mistake that the image could have, with the evidence on it, in the order of the boxes."""
+    for name, threshold in found.thresholds.items():
+        if any(box.label == name for box in record.boxes):
+            yield from _signs_of_boxes(record, found, name)
+        elif (shown := record.shows(name)) is not None:
+            yield "absent fire" if shown else "hidden fire", (_margin(found.of(name)[1], threshold),)
+
+
+def _signs_of_boxes(record: Record, found: Findings, name: str) -> Iterator[tuple[str, Sequence[float]]]:
+    (boxes, scores), margin = found.of(name), partial(_margin, threshold=found.thresholds[name])
+    own = [box for box in record.boxes if box.label == name]
+    labels = np.array([box.xyxy for box in own])
+    # A small fire is more often missed than mislabelled.
+    sizes = np.log(_area(labels) / (record.width * record.height))
+    # People and models cut one fire into different pieces, so a box inside another explains it.
+    shared = _shared_area(labels, boxes)
+    nested = shared / np.minimum(_area(labels)[:, None], _area(boxes))
+    best, beside = margin(scores), margin(scores * (1 - nested.max(0)))
+    if name in record.labelled:
+        yield "missing box", (margin(scores * (1 - (shared / _area(boxes)).sum(0))),)
+    if any(box.scored for box in own):
+        yield "boxed without fire", (margin(scores * nested), sizes.max(), best)
+    for box, size, inside, overlap in zip(own, sizes, nested, iou(labels, boxes), strict=True):
+        if box.scored:
+            yield "invented box", (margin(scores * inside), size, best)
+            yield "shifted box", (margin(scores * overlap), size, beside)
+
+
+def iou(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """(n, m), for (n, 4) and (m, 4) boxes in xyxy."""
+    shared = _shared_area(these, those)
+    return shared / (_area(these)[:, None] + _area(those) - shared)
+
+
+def _margin(scores: np.ndarray, threshold: float) -> float:
+    """By how much the highest score passes the threshold, in log-odds."""
+    score, bar = logit(np.clip([scores.max(initial=0), threshold], LEAST_SCORE, 1 - LEAST_SCORE))
+    return score - bar
 
 
 def _area(boxes: np.ndarray) -> np.ndarray:

@@ -64,8 +64,8 @@ def review(
         items = collection.items(decisions.read(file))
         for opinion in opinions:
             opinion.attach(items)
-        for item in items if opinions else ():
-            item.judge(opinions[0].name)
+        if opinions:
+            catalogue.judge(items, opinions[0].name)
         board.show(items, [opinion.name for opinion in opinions])
         stop_like_ctrl_c()
         with suppress(KeyboardInterrupt), board.served(port) as url:
@@ -76,10 +76,8 @@ def review(
                 webbrowser.open(url)
             if not opinions:
                 print("There is no trained detector, so the views that need one are empty. See --model.")
-            elif fresh := opinions[0].complete([item for item in items if not item.record.synthetic]):
-                for item in fresh:
-                    item.judge(opinions[0].name)
-                board.add_findings(fresh, opinions[0].name)
+            elif opinions[0].complete([item for item in items if not item.record.synthetic]):
+                board.add_findings(catalogue.judge(items, opinions[0].name), opinions[0].name)
                 print("The model has now seen every real image: reload the page.", flush=True)
             _keep_saving(board)
         board.save()

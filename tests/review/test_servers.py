@@ -10,6 +10,7 @@ import pytest
 import requests
 
 from curation.review import decisions
+from curation.review.catalogue import judge
 from curation.review.fiftyone_app import Board
 from curation.review.suspects import Findings
 
@@ -82,9 +83,7 @@ def test_fiftyone_takes_late_findings_without_touching_an_edit(reopen, collectio
     board = reopen()
     board.dataset.match({"image_id": "a"}).tag_samples("rejected")
     items = items_of(collection, file)[:5]
-    for item in items:
-        item.judge("yolo")
-    board.add_findings(items, "yolo")
+    board.add_findings(judge(items, "yolo"), "yolo")
     assert board.dataset.load_saved_view("hidden-fires").values("fire_score") == [0.8]
     assert [(each.image, each.verdict) for each in board.save()] == [("a", "rejected")]
 

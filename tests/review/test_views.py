@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from curation.review.catalogue import in_view
+from curation.review.catalogue import in_view, judge
 from curation.review.suspects import Findings
 
 SEEN = {
@@ -33,6 +33,6 @@ def test_what_each_view_holds(collection, view, expected):
                 np.array([score for _, score in rows]),
             )
             item.findings["m"] = Findings(boxes, scores, np.array(["fire"] * len(rows), str), {"fire": 0.3})
-            item.judge("m")
+    judge(items, "m")
     found = [item.record.id for item in in_view(items, view)]
     assert (found[:2], sorted(found)) == (expected[:2], sorted(expected))
