@@ -63,52 +63,32 @@ def send(
     project: Title = None,
 ) -> None:
     """Send a view or a source. An image that is already there is not sent again."""
-    from curation.review import catalogue, decisions
-    from stokehold.proposals import opinions_of
+    from curation.review import decisions
+    from stokehold.label_queue import Queue
 
-    if not view and not source:
-        raise UserError(f"say what to send: --source NAME, or --view {' | '.join(catalogue.VIEWS)}")
     workspace = Workspace.find()
-    items = [
-        item
-        for item in collection_of(workspace).items(decisions.read(workspace.root / DECISIONS))
-        if item.ticket
-    ]
-    if source:
-        names = sorted({item.record.source for item in items})
-        if source not in names:
-            raise UserError(
-                f"no source {source} has been through `dvc repro curate`; these have: {', '.join(names)}"
-            )
-        items = [item for item in items if item.record.source == source]
-    catalogue.in_view([], view or "unboxed")  # refuses a wrong name before anything is made on the server
-    target = _project(workspace, url, project, create=True)
-    opinion = next(iter(opinions_of(workspace, proposals, workspace.root / STATE)), None)
-    if opinion:
-        opinion.attach(items)
-        if view and catalogue.VIEWS[view].needs_model:
-            opinion.complete([item for item in items if not item.record.synthetic])
-            for item in items:
-                item.judge(opinion.name)
-    items = catalogue.in_view(items, view) if view else items
-    if opinion and proposals:
-        opinion.complete(items)
-    sent = target.send(items, opinion.name if opinion and proposals else None, limit)
-    print(f"Sent {sent:,} of the {len(items):,} images chosen. They are at {target.url}")
+    items = collection_of(workspace).items(decisions.read(workspace.root / DECISIONS))
+    queue = Queue(items, view, source, proposals, workspace, workspace.root / STATE)
+    print(queue.send(_project(workspace, url, project, create=True), limit))
 
 
 @label.command()
 def pull(url: Url = None, project: Title = None) -> None:
     """Bring the submitted annotations back as decisions."""
     workspace = Workspace.find()
-    new = _project(workspace, url, project, create=False).pull(workspace.root / DECISIONS)
+    target = _project(workspace, url, project, create=False)
+    fires = {record.id for record in collection_of(workspace).records if record.shows("fire")}
+    new, notes = target.pull(workspace.root / DECISIONS, fires)
     print(f"Brought back {len(new):,} new decisions.{' Run `dvc repro` to use them.' if new else ''}")
+    for note in notes:
+        print(f"  {note}")
     summarise(workspace)
 
 
 def _project(workspace: Workspace, url: str | None, title: str | None, create: bool) -> "Project":
+    from curation.review.label_client import Server
     from curation.review.label_server import read_login
-    from curation.review.label_studio import Project, Server
+    from curation.review.label_studio import Project
 
     if url:
         if not (token := os.environ.get("LABEL_STUDIO_API_KEY")):

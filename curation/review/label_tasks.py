@@ -1,0 +1,166 @@
+"""The page that Label Studio shows for an image, and what a submitted one says of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from curation import class_names
+from curation.dataset import CLASSES
+from curation.errors import UserError
+from curation.review.catalogue import Item
+from curation.review.decisions import State, Verdict
+from curation.review.tickets import DRAWN, Mark, Ticket
+from curation.settings import SourceSettings
+
+Json = Mapping[str, Any]
+
+VERSION = "stokehold"
+SIDES = ("x", "y", "width", "height")
+REJECT, NO_FIRE = "Reject this image", "No fire here"
+# The same for every task: the server takes uploads only while the picture is the page's one variable.
+HINT = (
+    f"If there is no fire, tick “{NO_FIRE}”. Submitting with no fire box says so too, "
+    "except of an image that is filed as fire."
+)
+NO_FIRE_CHOICE = f'<Choice value="{NO_FIRE}" hotkey="9"/>'
+CONFIG = f"""<View>
+  <Text name="hint" value="Box every flame, then submit. {HINT}"/>
+  <Choices name="verdict" toName="image" choice="multiple" showInline="true">
+    {NO_FIRE_CHOICE}<Choice value="{REJECT}" hotkey="0"/>
+  </Choices>
+  <RectangleLabels name="boxes" toName="image" canRotate="false" strokeWidth="2" opacity="0.05">
+    <Label value="fire" hotkey="1" background="#2ee66b"/>
+    <Label value="smoke" hotkey="2" background="#4cc3ff"/>
+  </RectangleLabels>
+  <Image name="image" value="$image" zoom="true" zoomControl="true" rotateControl="false"
+    maxHeight="calc(100vh - 290px)"/>
+</View>"""
+
+
+class Reading(NamedTuple):
+    state: State
+    notes: list[str]
+
+
+def upgraded(config: str) -> str:
+    """A project's page with the no-fire choice, and all that its owner added."""
+    if NO_FIRE in config:
+        return config
+    reject = f'<Choice value="{REJECT}"'
+    return config.replace(reject, NO_FIRE_CHOICE + reject).replace(
+        "No fire box means that there is no fire.", HINT
+    )
+
+
+def task_of(item: Item, model: str | None) -> dict[str, Any]:
+    """Without its picture. With a `model`, its boxes take the place of the labels of its classes."""
+    ticket = item.ticket
+    assert ticket
+    marks, proposals = ticket.marks(), []
+    if model:
+        found = item.findings[model]
+        proposals = [
+            Mark(label, ticket.share(xyxy), f"proposal:{model}") for label, xyxy, _ in found.confident()
+        ]
+        marks = [mark for mark in marks if mark.label not in found.thresholds] + proposals
+    result: list[Json] = [
+        {
+            "id": f"box{number}",
+            "from_name": "boxes",
+            "to_name": "image",
+            "type": "rectanglelabels",
+            "value": {
+                "rectanglelabels": [mark.label],
+                **dict(zip(SIDES, (100 * x for x in mark.xywh), strict=True)),
+            },
+        }
+        for number, mark in enumerate(marks)
+    ]
+    if ticket.shown.verdict == "rejected":
+        result.append(
+            {"from_name": "verdict", "to_name": "image", "type": "choices", "value": {"choices": [REJECT]}}
+        )
+    shapes = [(mark.label, *(round(share, 4) for share in mark.xywh)) for mark in proposals]
+    data = {
+        "source": ticket.source,
+        "file": ticket.file,
+        "image_id": ticket.image,
+        "filed_as": {True: "fire", False: "no-fire", None: "unknown"}[item.record.shows("fire")],
+        "proposals": f"{model} {shapes}" if model else "",
+        "origins": {f"box{number}": mark.origin for number, mark in enumerate(marks)},
+        "ticket": ticket.model_dump_json(),
+    }
+    return {"data": data, "predictions": [{"model_version": VERSION, "result": result}] if result else []}
+
+
+def proposer(data: Json) -> str:
+    """The model whose boxes a task was filled with, if any."""
+    return data.get("proposals", "").rpartition(" [")[0]
+
+
+def read(result: Sequence[Json], data: Json, ticket: Ticket, stays_fire: bool) -> Reading:
+    """`stays_fire`: the lack of a fire box is not enough to make this image no-fire."""
+    choices = {choice for each in result for choice in each.get("value", {}).get("choices", ())}
+    marks, others = _marks(result, ticket, data["origins"])
+    notes = [f"passed over what is labelled {name!r}" for name in others]
+    verdict: Verdict = "rejected" if REJECT in choices else "accepted"
+    state = ticket.state(verdict, marks, ["fire"])
+    if state.has_box("fire") and NO_FIRE in choices and verdict != "rejected":
+        raise UserError(f"it has a fire box, and “{NO_FIRE}” is ticked")
+    # A label that we do not know may be another word for fire.
+    if state.has_box("fire") or NO_FIRE in choices or not (stays_fire or others or verdict == "rejected"):
+        return Reading(state, notes)
+    if proposer(data):  # the labels were not on the page, so nobody took them away
+        marks += [mark for mark in ticket.marks() if mark.label == "fire"]
+    if verdict != "rejected":
+        verdict = "accepted" if ticket.shown.verdict == "accepted" else "unreviewed"
+        notes.append(f"not taken as no-fire: box the fire, or tick “{NO_FIRE}”")
+    return Reading(ticket.state(verdict, marks), notes)
+
+
+def _marks(
+    result: Sequence[Json], ticket: Ticket, origins: Mapping[str, str]
+) -> tuple[list[Mark], list[str]]:
+    """The fire and smoke regions, and the other labels. A relation, a choice or a text is no region."""
+    regions: dict[str | int, dict[str, Any]] = defaultdict(dict)
+    for number, each in enumerate(result):
+        # A region's shape, its labels and what was said of it may be several results with one id.
+        regions[each.get("id", number)] |= each.get("value", {})
+    marks, others = [], set()
+    for key, region in regions.items():
+        if not region.keys() & {"x", "points", "vertices", "rle", "imageDataURL"}:
+            continue
+        names = [name for kind, named in region.items() if kind.endswith("labels") for name in named]
+        if not names:
+            raise UserError("a region has no label: make it fire or smoke")
+        for name in names:
+            if meant := class_names.meaning(name, SourceSettings()).intersection(CLASSES):
+                xywh = _extent(region, ticket.size)
+                marks += [Mark(label, xywh, origins.get(str(key), DRAWN)) for label in sorted(meant)]
+            else:
+                others.add(name)
+    return marks, sorted(others)
+
+
+def _extent(region: Json, size: tuple[int, int]) -> list[float]:
+    """x, y, width and height as shares of the image. Shapes are in percent, but turn in pixels."""
+    to_pixels = np.array(size) / 100
+    angle = np.radians(region.get("rotation") or 0)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    match region:
+        case {"x": x, "y": y, "width": width, "height": height}:  # turned about its first corner
+            corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) * to_pixels
+            points = (x, y) * to_pixels + corners @ turn
+        case {"x": x, "y": y, "radiusX": across, "radiusY": down}:  # turned about its centre
+            reach = np.hypot(*(((across, down) * to_pixels)[:, None] * turn))
+            points = (x, y) * to_pixels + np.array([-reach, reach])
+        case {"points": outline}:
+            points = np.array(outline) * to_pixels
+        case _:
+            raise UserError("fire or smoke is marked with a point or a brush: draw a box instead")
+    low, high = points.min(0) / size, points.max(0) / size
+    if not np.isfinite([low, high]).all():
+        raise ValueError("a region has no place")
+    return [*low.tolist(), *(high - low).tolist()]
