@@ -18,9 +18,8 @@ _FITTING_ROUNDS = 100
 
 def flame_size(record: Record) -> str | None:
     """The size of the image's largest flame, if it has a boxed one."""
-    areas = [
-        (x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in (box.xyxy for box in record.boxes if box.label == "fire")
-    ]
+    flames = [box.xyxy for box in record.boxes if box.label == "fire" and not box.crowd]
+    areas = [(x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in flames]
     if not areas:
         return None
     side = (max(areas) / (record.width * record.height)) ** 0.5
@@ -57,6 +56,16 @@ def balance(records: Sequence[Record], settings: BalanceSettings) -> tuple[list[
         for use in range(uses.get(record.id, 1))
     ]
     return kept, [record for record in records if uses.get(record.id) == 0]
+
+
+def originals(records: Sequence[Record]) -> list[Record]:
+    """The records without the repeats and augmented copies of those among them."""
+    ids = {record.id for record in records}
+    return [
+        record
+        for record in records
+        if ids.isdisjoint({record.attributes.get(mark) for mark in ("repeat_of", "copy_of")} - {record.id})
+    ]
 
 
 def _targets(settings: BalanceSettings, cells: Sequence[tuple]) -> dict[int, Mapping[Hashable, float]]:

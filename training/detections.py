@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from curation.errors import UserError
+from curation.whole import whole
 
 FIRE = 0
 
@@ -48,19 +49,21 @@ def model_digest(model_file: Path) -> str:
 
 
 def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, Any]) -> None:
-    images = {
-        key: [[*box, score, label] for box, score, label in found.rows()]
-        for key, found in predictions.items()
-    }
+    """One image at a time, since as Python's lists the rows would take ten times their room."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    document = {"model": model, "columns": ["x1", "y1", "x2", "y2", "score", "class"], "images": images}
-    path.write_text(json.dumps(document), encoding="utf-8")
+    head = {"model": model, "columns": ["x1", "y1", "x2", "y2", "score", "class"]}
+    with whole(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.write(f'{json.dumps(head).removesuffix("}")}, "images": {{')
+        for number, (key, found) in enumerate(predictions.items()):
+            rows = [[*box, score, label] for box, score, label in found.rows()]
+            file.write(f"{', ' * (number > 0)}{json.dumps(key)}: {json.dumps(rows)}")
+        file.write("}}")
 
 
 def load_predictions(path: Path) -> tuple[Predictions, dict[str, Any]]:
     """The detections by record id, and the description of the model that made them."""
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read the predictions {path}: {error}") from None
     tables = {key: np.reshape(rows, (-1, 6)) for key, rows in document["images"].items()}

@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
+from curation.balance import originals
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.settings import AugmentSettings
@@ -45,12 +47,16 @@ class Bench:
         self, name: str, changes: dict[str, Any], splits: Splits, rows: Callable[[Model], list[Row]]
     ) -> list[Row]:
         settings = self.settings.model_copy(update=changes)
-        key = repr((name, settings, self.augment, self.evaluate, self.code, [*map(dataset_version, splits)]))
+        data = [(dataset_version(split), _provenance(split)) for split in splits]
+        key = repr((name, settings, self.augment, self.evaluate, self.code, data))
         done = self.cache / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
-        if not done.exists():
-            print(name, file=sys.stderr)
-            model, _ = train(*splits[:2], settings, self.augment, checkpoint=done.with_suffix(".pt"))
-            write_json(done, rows(model))
+        with suppress(FileNotFoundError, ValueError):  # a damaged result is worked out again
+            return json.loads(done.read_bytes())
+        print(name, file=sys.stderr)
+        model, _ = train(
+            *splits[:2], settings, self.augment, checkpoint=done.with_suffix(".pt"), code=self.code
+        )
+        write_json(done, rows(model))
         return json.loads(done.read_bytes())
 
     def scores(self, model: Model, test: Sequence[Record], **columns: Any) -> list[Row]:
@@ -97,7 +103,7 @@ def cross_validate(bench: Bench) -> list[Row]:
 
 def shuffle(bench: Bench, others_per_fire: float) -> list[Row]:
     """Five 6:2:2 shuffles at the paper's imbalance. Each scores one CNN alone and with either SVM."""
-    pool = [record for record in bench.records if record.role != "test" and record.shows("fire") is not None]
+    pool = [r for r in originals(bench.records) if r.role != "test" and r.shows("fire") is not None]
     # As in the paper, photographs from several sources make one set.
     pool = [replace(record, source="synthetic" if record.synthetic else "real") for record in pool]
     pool = imbalanced(pool, others_per_fire, bench.settings.seed)
@@ -132,8 +138,7 @@ def imbalanced(records: Sequence[Record], others_per_fire: float, seed: int) -> 
 
 def fifths(records: Sequence[Record], seed: int) -> Iterator[Splits]:
     """Five rotations of a 6:2:2 split by group, each fifth with its share of the fire images."""
-    # Balancing repeats training images under new ids; a repeat must not be scored twice.
-    records = list({record.path: record for record in records}.values())
+    records = originals(records)
     fire, groups = [bool(record.shows("fire")) for record in records], [record.group for record in records]
     if (burning := len({group for group, shown in zip(groups, fire, strict=True) if shown})) < FOLDS:
         raise UserError(
@@ -159,6 +164,11 @@ def table(rows: Sequence[Row]) -> str:
         ]
         lines += [f"## {source}", "", *(f"| {' | '.join(line)} |" for line in cells), ""]
     return "\n".join(lines)
+
+
+def _provenance(records: Sequence[Record]) -> list[tuple[str, str, bool]]:
+    """What decides a score's row, and the no-fire images behind it, besides pixels and labels."""
+    return [(record.source, record.role, record.synthetic) for record in records]
 
 
 def _means(rows: Sequence[Row], variant: Callable[[Row], str]) -> list[Row]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from curation.dataset import Record
+from curation.large_images import read_bounded
 from training.settings import ModelSettings
 
 GREY = 114
@@ -22,6 +24,10 @@ def prepare(image: np.ndarray, settings: ModelSettings, size: tuple[int, int] | 
     """`size` is the width and height that boxes are wanted for, if `image` is a smaller copy."""
     resized, limits = resize(image, settings), np.tile(size or image.shape[1::-1], 2)
     return Input(pad(resized, settings), limits / np.tile(resized.shape[1::-1], 2), limits)
+
+
+def read_input(record: Record, settings: ModelSettings) -> Input:
+    return prepare(read_bounded(record.path), settings, (record.width, record.height))
 
 
 def input_size(width: int, height: int, settings: ModelSettings) -> tuple[int, int]:

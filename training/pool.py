@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from curation.dataset import Record
-from curation.images import read_image
+from curation.large_images import read_bounded
 from curation.settings import AugmentSettings
 from training.device import in_threads
-from training.inputs import resize
-from training.settings import ModelSettings
+from training.inputs import GREY, resize
+from training.settings import BoxSettings, ModelSettings
 from training.truth import fully_boxed, true_boxes
 
 
@@ -38,13 +38,13 @@ def fill(
     """Decode, resize and augment the records into a pool on the CPU."""
 
     def decode(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        image = resize(read_image(record.path), settings)
+        image = resize(read_bounded(record.path), settings)
         boxes, labels = true_boxes(record, settings.classes)
-        return (
-            image,
-            boxes * np.tile([image.shape[1] / record.width, image.shape[0] / record.height], 2),
-            labels,
-        )
+        scale = np.tile([image.shape[1] / record.width, image.shape[0] / record.height], 2)
+        crowds = [box.xyxy for box in record.boxes if box.crowd and box.label in settings.classes]
+        if crowds and isinstance(settings, BoxSettings):
+            image = _without_crowds(image, np.array(crowds) * scale, boxes * scale)
+        return image, boxes * scale, labels
 
     decoded: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]] = in_threads(decode, records)
     if augment:
@@ -69,6 +69,15 @@ def fill(
         np.array([[fully_boxed(record, label) for label in settings.classes] for record in records]),
         np.array([bool(record.shows("fire")) for record in records]),
     )
+
+
+def _without_crowds(image: np.ndarray, crowds: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """A crowd is neither one object nor background, so it turns the padding's grey, but for boxes in it."""
+    hidden = np.zeros(image.shape[:2], bool)
+    for regions, value in ((crowds, True), (boxes, False)):
+        for x1, y1, x2, y2 in regions.clip(min=0):
+            hidden[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = value
+    return np.where(hidden[..., None], np.uint8(GREY), image)
 
 
 class Pools:

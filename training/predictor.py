@@ -10,10 +10,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from curation.dataset import Record
-from curation.images import read_image
 from training.detections import Detections
 from training.device import in_threads, mixed_precision, pick_device, tune_process
-from training.inputs import Input, prepare
+from training.inputs import Input, prepare, read_input
 from training.networks.network import Network, channels_last
 from training.settings import ModelSettings
 from training.suppression import MAX_CANDIDATES, suppress
@@ -39,7 +38,7 @@ class Predictor:
         return prepare(image, self.settings)
 
     def read(self, records: Sequence[Record]) -> Iterator[tuple[str, Input]]:
-        return in_threads(lambda record: (record.id, self.prepare(read_image(record.path))), records)
+        return in_threads(lambda record: (record.id, read_input(record, self.settings)), records)
 
     def tensor(self, inputs: Sequence[Input]) -> Tensor:
         pixels = torch.from_numpy(np.stack([one.pixels for one in inputs])).to(self.device)

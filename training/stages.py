@@ -10,7 +10,7 @@ from typing import Any
 from curation import dataset
 from curation.dataset import Record
 from curation.errors import UserError
-from curation.images import read_image
+from curation.large_images import read_bounded
 from curation.settings import AugmentSettings
 from curation.whole import whole
 from training.curves import live_curves
@@ -38,6 +38,7 @@ def train_stage(
     model_file: Path,
     reports: Path,
     checkpoint: Path,
+    code: str,
 ) -> None:
     records = dataset.load(curated)
     copies = [] if augment.while_training else dataset.load(augmented)
@@ -50,6 +51,7 @@ def train_stage(
                 settings,
                 augment if augment.while_training else None,
                 checkpoint=checkpoint,
+                code=code,
                 report=log,
             )
     if first:
@@ -88,9 +90,9 @@ def evaluate_stage(
     if not records:
         raise UserError("The test split has no images: add or generate some")
     model, (predictions, facts) = Model.load(model_file), load_predictions(predictions_file)
-    if facts["dataset"] != model.description.dataset or any(
-        record.id not in predictions for record in records
-    ):
+    made_by = {"dataset": model.description.dataset, "digest": model_digest(model_file)}
+    stale = any(facts.get(name, value) != value for name, value in made_by.items())
+    if stale or any(record.id not in predictions for record in records):
         raise UserError(f"{predictions_file} is not of this model and dataset: run the predict stage again")
     sources = score(records, predictions, facts["thresholds"], facts["kind"] != "cnn-svm", settings)
     for name, details in sources.items():
@@ -105,7 +107,7 @@ def evaluate_stage(
 
 def frames_per_second(model: Model, record: Record) -> float:
     """One decoded image at a time, as from a camera, with resizing and suppression included."""
-    image, seconds = read_image(record.path), []
+    image, seconds = read_bounded(record.path), []
     for _ in range(_TIMED_IMAGES):
         started = time.perf_counter()
         model.predictor(image)

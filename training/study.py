@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import torch
 
+from curation.balance import originals
 from curation.dataset import Record
 from curation.errors import UserError
 from training.experiments import Bench, Row
@@ -57,8 +58,7 @@ ARMS = {
 
 def training_set(records: Sequence[Record], arm: Arm, seed: int) -> list[Record]:
     """An arm's training images. Scarce kinds are listed several times, to make up their shares."""
-    # Balancing may have repeated images under new ids; the study does its own.
-    usable = [r for r in {r.path: r for r in in_split(records, "train")}.values() if fully_boxed(r, "fire")]
+    usable = [record for record in in_split(originals(records), "train") if fully_boxed(record, "fire")]
     no_fire = [record for record in usable if not record.synthetic and not record.shows("fire")]
     fires = [record for record in usable if not record.synthetic and record.shows("fire")]
     synthetic = [r for r in usable if r.synthetic and r.attributes["background"] in arm.backgrounds]

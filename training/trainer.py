@@ -17,8 +17,9 @@ from tqdm import tqdm
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.settings import AugmentSettings
-from curation.whole import whole
 from training.batches import Batch, draw
+from training.checkpoints import load_checkpoint, save_checkpoint, start_again
+from training.deployment.cache import source_digest
 from training.device import (
     describe,
     from_first_process,
@@ -36,7 +37,7 @@ from training.pool import Pools
 from training.predictor import Predictor
 from training.replay import Replay
 from training.settings import ModelSettings
-from training.truth import fully_boxed
+from training.truth import fully_boxed, scored_boxes
 from training.validation import validate
 
 CHECKPOINT_EVERY_S = 60.0
@@ -127,13 +128,15 @@ def train(
     augment: AugmentSettings | None = None,
     *,
     checkpoint: Path | None = None,
+    code: str | None = None,
     report: Callable[[Row], None] = lambda row: None,
     progress_bar: bool = True,
 ) -> Trained:
     """Train on `records` from `settings.seed`, and keep the weights that do best on `validation`.
 
     A record that is listed twice is drawn twice as often. With a `checkpoint` file, a killed run carries on
-    from it if nothing has changed. `report` gets every row of the curves, a resumed run's earlier ones too.
+    from it if nothing has changed: not the settings, the data, nor `code`, a digest of what trains, which is
+    by default that of this whole package. `report` gets every row of the curves, a resumed run's included.
     """
     records, validation = _usable(records, settings, "training"), _usable(validation, settings, "validation")
     device, (rank, world) = pick_device(), rank_and_world()
@@ -143,16 +146,12 @@ def train(
         )
     steps = math.ceil(settings.epochs * len(records) / settings.batch) if settings.epochs else settings.steps
     dataset = dataset_version([*records, *validation])
-    run = f"{settings!r} {augment!r} {dataset} {len(records)}"
+    real = sum(not record.synthetic for record in validation)
+    run = repr((settings, augment, dataset, len(records), real, code or source_digest()))
 
-    torch.manual_seed(settings.seed)
-    network = build(settings)
-    saved = from_first_process(_load_checkpoint(checkpoint, run) if rank == 0 else None)
-    progress = Progress(**saved["progress"]) if saved else Progress(network.prepare(records))
-    learner = Learner(network, settings, steps, device, progress.pretrained)
-    if saved:
-        _restore(learner, saved["parts"])
-        print(f"Resuming from step {progress.step} of {steps}", file=sys.stderr)
+    saved = from_first_process(load_checkpoint(checkpoint, run) if checkpoint and rank == 0 else None)
+    resumed = _resume(saved, settings, steps, device) if saved else None
+    learner, progress = resumed or _begin(records, settings, steps, device)
     for row in progress.history:
         report(row)
 
@@ -175,7 +174,8 @@ def train(
                 progress = from_first_process(progress)
             progress.history.append(row)
             if rank == 0 and checkpoint and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
-                _save_checkpoint(checkpoint, run, learner, progress)
+                parts = [part.state_dict() for part in learner.parts()]
+                save_checkpoint(checkpoint, run, {"progress": asdict(progress), "parts": parts})
                 saved_at = time.monotonic()
             report(row)
 
@@ -215,7 +215,9 @@ def dataset_version(records: Sequence[Record]) -> str:
     """A digest of the records' pixels and labels, wherever their files are."""
     digest = hashlib.sha256()
     for record in records:
-        boxes = [(box.label, box.xyxy) for box in record.boxes]
+        boxes = [
+            (box.label, box.xyxy) if box.scored else (box.label, box.xyxy, box.crowd) for box in record.boxes
+        ]
         digest.update(repr((record.id, boxes, record.labelled, record.present)).encode())
         try:
             digest.update(record.path.read_bytes())
@@ -235,7 +237,7 @@ def _usable(records: Sequence[Record], settings: ModelSettings, split: str) -> l
         usable = [
             record for record in records if any(fully_boxed(record, label) for label in settings.classes)
         ]
-        has_fire = any(record.shows("fire") and fully_boxed(record, "fire") for record in usable)
+        has_fire = any(scored_boxes(record, "fire") and fully_boxed(record, "fire") for record in usable)
     if not has_fire:
         wanted = "image with fire" if settings.kind == "cnn-svm" else "image with its fire boxed"
         raise UserError(
@@ -280,23 +282,29 @@ def _validate(learner: Learner, records: Sequence[Record], progress: Progress) -
     return result.metrics
 
 
-def _save_checkpoint(path: Path, run: str, learner: Learner, progress: Progress) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with whole(path) as partial:
-        parts = [part.state_dict() for part in learner.parts()]
-        torch.save({"run": run, "progress": asdict(progress), "parts": parts}, partial)
+def _begin(
+    records: Sequence[Record], settings: ModelSettings, steps: int, device: torch.device
+) -> tuple[Learner, Progress]:
+    torch.manual_seed(settings.seed)
+    network = build(settings)
+    progress = Progress(network.prepare(records))
+    return Learner(network, settings, steps, device, progress.pretrained), progress
 
 
-def _load_checkpoint(path: Path | None, run: str) -> dict[str, Any] | None:
-    if path is None or not path.exists():
+def _resume(
+    saved: dict[str, Any], settings: ModelSettings, steps: int, device: torch.device
+) -> tuple[Learner, Progress] | None:
+    torch.manual_seed(settings.seed)
+    progress = Progress(**saved["progress"])
+    learner = Learner(build(settings), settings, steps, device, progress.pretrained)
+    try:
+        for part, state in zip(learner.parts(), saved["parts"], strict=True):
+            part.load_state_dict(state)
+    except (RuntimeError, ValueError, KeyError):  # an upgraded library may lay out its layers anew
+        start_again("does not fit the network")
         return None
-    saved = torch.load(path, "cpu", weights_only=True)
-    return saved if saved["run"] == run else None
-
-
-def _restore(learner: Learner, states: list[dict[str, Any]]) -> None:
-    for part, state in zip(learner.parts(), states, strict=True):
-        part.load_state_dict(state)
     for optimizer in learner.optimizers:
         for group in optimizer.param_groups:
             group["lr"] = group["lr"].to(learner.device)
+    print(f"Resuming from step {progress.step} of {steps}", file=sys.stderr)
+    return learner, progress

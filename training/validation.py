@@ -46,8 +46,11 @@ def best_threshold(parts: Sequence[Matches]) -> float:
     curves = []
     for matches in parts:
         if len(matches.boxes):
-            passed = matches.scores >= _THRESHOLDS[:, None]
-            curves.append(2 * (passed & matches.correct).sum(1) / (passed.sum(1) + len(matches.boxes)))
+            passed, right = (
+                np.searchsorted(-scores, -_THRESHOLDS, "right")
+                for scores in (matches.scores, matches.scores[matches.correct])
+            )
+            curves.append(2 * right / (passed + len(matches.boxes)))
     if not curves or not (f1 := np.mean(curves, 0)).any():
         return NEUTRAL_THRESHOLD
     best = _THRESHOLDS[f1 == f1.max()]

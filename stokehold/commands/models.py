@@ -94,6 +94,7 @@ def experiment(
 def train(name: Name) -> None:
     """Train one model, carrying on from its checkpoint if it was killed."""
     workspace, settings = _workspace_with(name)
+    from stokehold.fingerprint import fingerprint
     from training.stages import train_stage
 
     root = workspace.root
@@ -105,6 +106,7 @@ def train(name: Name) -> None:
         root / f"models/{name}.safetensors",
         root / f"reports/training/{name}",
         root / f"{CHECKPOINTS}/{name}.pt",
+        fingerprint("training.stages.train_stage"),
     )
 
 

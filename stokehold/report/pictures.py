@@ -9,15 +9,16 @@ from pathlib import Path
 
 from PIL import Image
 
+from curation.balance import originals
 from curation.dataset import Record
-from curation.images import read_image
+from curation.large_images import read_bounded
 
 SIDE_PX = 384
 QUALITY = 80
 
 
 def thumbnail(path: Path) -> str:
-    image = Image.fromarray(read_image(path))
+    image = Image.fromarray(read_bounded(path))
     image.thumbnail((SIDE_PX, SIDE_PX))
     jpeg = BytesIO()
     image.save(jpeg, "JPEG", quality=QUALITY)
@@ -26,6 +27,7 @@ def thumbnail(path: Path) -> str:
 
 def samples(records: Sequence[Record], count: int) -> list[Record]:
     """Images from as many groups as there are, a quarter of them without fire when both kinds exist."""
+    records = originals(records)
     fire = _across_groups([record for record in records if record.shows("fire")], count)
     other = _across_groups([record for record in records if not record.shows("fire")], count)
     fire = fire[: count - min(len(other), count // 4)]
@@ -34,7 +36,7 @@ def samples(records: Sequence[Record], count: int) -> list[Record]:
 
 def _across_groups(records: Sequence[Record], count: int) -> list[Record]:
     groups = defaultdict(list)
-    for record in sorted({record.path: record for record in records}.values(), key=lambda record: record.id):
+    for record in sorted(records, key=lambda record: record.id):
         groups[record.group].append(record)
     return list(
         islice((record for turn in zip_longest(*groups.values()) for record in turn if record), count)

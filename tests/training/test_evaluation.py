@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from curation.dataset import Box, Record
 from training.detections import Detections
-from training.evaluation.matches import match, weighted_ap50
+from training.evaluation.matches import match, resampled_ap50, weighted_ap50
 from training.evaluation.scores import score
 from training.settings import EvaluateSettings
 from training.validation import best_threshold
@@ -52,7 +52,7 @@ def test_scores_of_a_case_worked_out_on_paper():
 
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 20), st.integers(1, 3)), min_size=1, max_size=12))
-def test_weighing_an_image_equals_repeating_it_for_pycocotools(cases):
+def test_weighing_an_image_equals_repeating_it(cases):
     def made(number, copy):
         fire, shift, _ = cases[number]
         found = [(np.add(FLAME, shift), 0.99 - number / 50), (FLAME, 0.305 + number / 50)]
@@ -63,6 +63,7 @@ def test_weighing_an_image_equals_repeating_it_for_pycocotools(cases):
     repeated = [made(number, copy) for number, count in enumerate(times) for copy in range(count)]
     expected = match(*unzip(repeated), ["fire"], "fire").ap50
     assert weighted_ap50(once, times[once.images], times[once.box_images].sum()) == pytest.approx(expected)
+    assert resampled_ap50(once, np.array([times, times > 0])) == pytest.approx([expected, once.ap50])
 
 
 def test_a_fire_only_benchmark_is_measured_against_the_benchmarks_no_fire_images_alone():

@@ -6,18 +6,29 @@ import tempfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 FOLDER_VARIABLE = "STOKEHOLD_CACHE"
 LIMIT_BYTES = 2**30
+_LAYER_LIBRARIES = ("torch", "torchvision", "timm")
 _SUFFIX = ".stokehold-cache"  # no other file is ever removed, whatever folder is named
 
 
 def digest(*parts: bytes | str) -> str:
     hashes = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
     return hashlib.sha256(b"".join(hashes)).hexdigest()
+
+
+@cache
+def source_digest() -> str:
+    """Of this package and the libraries that make its layers, so that no edit or upgrade meets old work."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    libraries = [each.version for name in _LAYER_LIBRARIES for each in distributions(name=name)]
+    return digest(*(file.read_bytes() for file in files), *libraries)
 
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:

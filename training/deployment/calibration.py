@@ -9,7 +9,6 @@ import onnx
 from joblib import cpu_count
 
 from curation.dataset import Record
-from curation.images import read_image
 from curation.whole import whole
 from training.deployment.cache import digest
 from training.deployment.cpu import core, is_light
@@ -19,9 +18,9 @@ from training.deployment.portable import Calibration, Portable, Ranges, calibrat
 from training.detections import Predictions
 from training.detector import Detector
 from training.evaluation.matches import match
-from training.inputs import prepare
+from training.inputs import read_input
 from training.model import Model
-from training.truth import fully_boxed
+from training.truth import fully_boxed, scored_boxes
 
 RANGE_IMAGES, CHECK_IMAGES = 48, 500
 # With fewer boxes, or a model that finds next to none, equal scores would prove nothing.
@@ -46,14 +45,14 @@ def find_ranges(model: Portable, records: Sequence[Record]) -> Ranges:
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": cpu_count()}
     network, extremes = core().compile_model(graph, "CPU", settings), []
     for record in _spread(records, RANGE_IMAGES):
-        seen = network(prepare(read_image(record.path), model.description.settings).pixels[None])
+        seen = network(read_input(record, model.description.settings).pixels[None])
         extremes.append([(-seen[name].min(), seen[name].max()) for name in inputs.values()])
     ends = np.quantile(np.array(extremes, float), _COVERED, axis=0).round(4).tolist()
     return {name: (-below, above) for name, (below, above) in zip(inputs, ends, strict=True)}
 
 
 def predict(detector: Detector, records: Sequence[Record]) -> Predictions:
-    found = detector.each(records, lambda record: detector.prepare(read_image(record.path)))
+    found = detector.each(records, lambda record: read_input(record, detector.settings))
     return {record.id: detections for record, detections in found}
 
 
@@ -63,7 +62,7 @@ def _calibration(model: Model, name: str, records: Sequence[Record]) -> Calibrat
     checked = _spread([r for r in records if r.split == "val" and fully_boxed(r, "fire")], CHECK_IMAGES)
     if is_light(settings):
         return Calibration(model=name, verdict="int8 is not used: this network is too light to gain by it")
-    if not training or sum(box.label == "fire" for record in checked for box in record.boxes) < MIN_BOXES:
+    if not training or sum(len(scored_boxes(record, "fire")) for record in checked) < MIN_BOXES:
         needs = f"training images, and {MIN_BOXES} fire boxes in the validation split"
         return Calibration(model=name, verdict=f"int8 is not used: checking it takes {needs}")
 

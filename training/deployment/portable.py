@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from curation.errors import UserError
 from curation.section import Section
-from training.deployment.cache import cached, digest
+from training.deployment.cache import cached, digest, source_digest
 from training.description import Description, described, reading_model
 
 CALIBRATION_KEY = "stokehold.int8"
@@ -64,7 +64,7 @@ def _from_weights(path: Path) -> Portable:
     with safe_open(path, "np") as file:
         description = described(path, file.metadata())
     model_digest = digest(path.read_bytes())
-    key = digest(model_digest, _code())
+    key = digest(model_digest, source_digest())
 
     def export() -> bytes:
         from training.deployment.export import onnx_graph
@@ -92,11 +92,4 @@ def _from_onnx(path: Path) -> Portable:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     stored = metadata.get(CALIBRATION_KEY)
     ranges = Calibration.model_validate_json(stored).ranges if stored else {}
-    return Portable(described(path, metadata), lambda: content, digest(content, _code()), ranges)
-
-
-def _code() -> str:
-    """A digest of the code that shapes a graph, so that no upgrade or edit meets an old one."""
-    training = Path(__file__).parents[1]
-    files = sorted([*training.glob("networks/*.py"), *training.glob("deployment/*.py")])
-    return digest(*(file.read_bytes() for file in files))
+    return Portable(described(path, metadata), lambda: content, digest(content, source_digest()), ranges)

@@ -22,13 +22,14 @@ def group_weights(records: Sequence[Record], resamples: int, random: np.random.G
     """(1 + resamples, records): how many times each record's group was drawn."""
     names, groups = np.unique([record.group for record in records], return_inverse=True)
     drawn = random.multinomial(len(names), np.full(len(names), 1 / len(names)), resamples)
-    return np.vstack([np.ones(len(records)), drawn[:, groups]]).astype(np.float32)
+    return np.vstack([np.ones(len(names)), drawn], dtype=np.float32).take(groups, 1)
 
 
-def share(weights: np.ndarray, flags: np.ndarray) -> np.ndarray:
-    """The weighted share of true flags in each row; NaN where nothing was drawn."""
+def share(weights: np.ndarray, images: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """In each row, the weighted share of true flags, each of which belongs to one of `images`; or NaN."""
+    true, every = (np.bincount(part, minlength=weights.shape[1]) for part in (images[flags], images))
     with np.errstate(invalid="ignore"):
-        return (weights * flags).sum(1) / weights.sum(1)
+        return weights @ true.astype(weights.dtype) / (weights @ every.astype(weights.dtype))
 
 
 def estimate(rows: np.ndarray, groups: int) -> Estimate | None:

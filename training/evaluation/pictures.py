@@ -9,11 +9,12 @@ import numpy as np
 from PIL import Image
 
 from curation.dataset import Record
-from curation.images import read_image
+from curation.large_images import read_bounded
 from training.detections import FIRE, Predictions
 from training.evaluation.gradcam import grad_cam
 from training.model import Model
 from training.settings import EvaluateSettings
+from training.truth import must_find_fire
 
 LONGER_SIDE = 384
 TRUE_COLOUR, FOUND_COLOUR = (40, 220, 70), (255, 40, 40)
@@ -30,7 +31,7 @@ def illustrate(
     threshold = model.description.thresholds["fire"]
     scores = {record.id: predictions[record.id].fire_score for record in records}
     ranked = sorted(records, key=lambda record: scores[record.id])
-    fires = [record for record in ranked if record.shows("fire")]
+    fires = [record for record in ranked if must_find_fire(record)]
     missed = [record for record in fires if scores[record.id] < threshold]
     alarms = [r for r in reversed(ranked) if r.shows("fire") is False and scores[r.id] >= threshold]
     # From the surest fire downwards; with no fire, what came nearest to being taken for one.
@@ -45,9 +46,10 @@ def illustrate(
     listed: dict[str, list[dict[str, Any]]] = {kind: [] for kind in chosen}
     for kind, part in chosen.items():
         for number, record in enumerate(part, 1):
-            image = read_image(record.path)
+            full = read_bounded(record.path)
+            image = _shrunk(full)
             if kind == "heatmaps":
-                image = _tinted(image, grad_cam(model.predictor, image))
+                image = _tinted(image, _shrunk(grad_cam(model.predictor, full)))
             found = predictions[record.id]
             shown = (found.labels == FIRE) & (found.scores >= threshold)
             boxes = [] if model.description.settings.kind == "cnn-svm" else found.boxes[shown].tolist()
@@ -72,10 +74,14 @@ def _tinted(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
     return (image * (1 - opacity) + colours * opacity).astype(np.uint8)
 
 
-def _boxed(image: np.ndarray, record: Record, found: list[list[float]]) -> np.ndarray:
+def _shrunk(image: np.ndarray) -> np.ndarray:
     scale = min(1.0, LONGER_SIDE / max(image.shape[:2]))
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _boxed(image: np.ndarray, record: Record, found: list[list[float]]) -> np.ndarray:
+    scale = max(image.shape[:2]) / max(record.width, record.height)
     true = [list(box.xyxy) for box in record.boxes if box.label == "fire"]
     for boxes, colour in ((true, TRUE_COLOUR), (found, FOUND_COLOUR)):
         for box in boxes:

@@ -1,7 +1,7 @@
 """Every score of one model on each test source. Sources are never pooled."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from curation.dataset import Record
 from training.detections import Predictions
 from training.evaluation.bootstrap import estimate, group_weights, percent, share
-from training.evaluation.matches import RECALLS, Matches, match, weighted_ap50
+from training.evaluation.matches import RECALLS, Matches, match, resampled_ap50, weighted_ap50
 from training.evaluation.slices import TITLES, in_order, nuisances_of, slices_of
 from training.settings import EvaluateSettings
+from training.truth import must_find_fire, scored_boxes
 
 
 def score(
@@ -39,14 +40,14 @@ def score(
     }
 
 
-def found_at(rate: float, fire: np.ndarray, no_fire: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def found_at(rate: float, fire: np.ndarray, no_fire: np.ndarray, weights: Iterable[np.ndarray]) -> np.ndarray:
     """(rows, fire images): which pass the lowest threshold that flags at most `rate` of the others.
 
-    `weights` is (rows, no-fire images). A fire image that only ties with a false alarm is not found.
+    Each row of `weights` is of the no-fire images. A fire image that only ties with a false alarm is missed.
     """
     order = np.argsort(-no_fire)
-    flagged = weights[:, order].cumsum(1, dtype=float)
-    first_too_many = (flagged > rate * flagged[:, -1:] + 1e-9).argmax(1)
+    flagged = (row[order].cumsum(dtype=float) for row in weights)
+    first_too_many = [(counts > rate * counts[-1] + 1e-9).argmax() for counts in flagged]
     return fire > no_fire[order][first_too_many, None]
 
 
@@ -66,7 +67,8 @@ class Source:
         # against the sources that were trained on, nor a real one against renders.
         self.kind = (records[0].synthetic, records[0].role == "test")
         self.weights = group_weights(records, settings.resamples, np.random.default_rng(list(name.encode())))
-        self.fire = np.array([record.shows("fire") is True for record in records])
+        self.fire = np.array([must_find_fire(record) for record in records])
+        self.shows_fire = any(record.shows("fire") for record in records)
         self.no_fire = np.array([record.shows("fire") is False for record in records])
         self.image_scores = np.array([predictions[record.id].fire_score for record in records])
         self.flagged = self.image_scores >= thresholds["fire"]
@@ -81,7 +83,7 @@ class Source:
     def details(self, peers: Sequence["Source"]) -> dict[str, Any]:
         lenders = [peer for peer in peers if peer.no_fire.any()]
         # In footage of fires, a frame without a box is often a fire that the labeller missed.
-        lenders = [peer for peer in lenders if not peer.fire.any()] or lenders
+        lenders = [peer for peer in lenders if not peer.shows_fire] or lenders
         rows = self._box_scores() | self._image_scores(lenders)
         estimates = {
             name: found for name in rows if (found := estimate(rows[name], self._groups(slice(None))))
@@ -92,7 +94,7 @@ class Source:
             "images": len(self.records),
             "fire_images": int(self.fire.sum()),
             "no_fire_images": int(self.no_fire.sum()),
-            "boxes": sum(box.label == "fire" for record in self.records for box in record.boxes),
+            "boxes": sum(len(scored_boxes(record, "fire")) for record in self.records),
             "groups": self._groups(slice(None)),
             "scores": {name: found.value for name, found in estimates.items()},
             "intervals": {
@@ -119,10 +121,7 @@ class Source:
         rows: dict[str, np.ndarray] = {}
         for label, matches in self.matches.items():
             prefix, passed = "" if label == "fire" else f"{label}_", matches.scores >= self.thresholds[label]
-            resampled = [
-                weighted_ap50(matches, weights[matches.images], weights[matches.box_images].sum(dtype=float))
-                for weights in self.weights[1:]
-            ]
+            resampled = resampled_ap50(matches, self.weights[1:])
             rows |= {
                 f"{prefix}ap50": np.array([matches.ap50, *resampled]),
                 f"{prefix}ap50_95": np.array([matches.ap50_95]),
@@ -143,9 +142,14 @@ class Source:
                 self.settings.false_alarm_rate,
                 self.image_scores[self.fire],
                 np.concatenate([lender.image_scores[lender.no_fire] for lender in lenders]),
-                np.hstack([lender.weights[:, lender.no_fire] for lender in lenders]),
+                (
+                    np.concatenate([lender.weights[row, lender.no_fire] for lender in lenders])
+                    for row in range(len(self.weights))
+                ),
             )
-            rows["fire_found"] = self._share(self.fire, found)
+            drawn = self.weights[:, self.fire]
+            with np.errstate(invalid="ignore"):
+                rows["fire_found"] = drawn.sum(1, where=found) / drawn.sum(1)
         if not self.draws_boxes:
             known = self.fire | self.no_fire
             rows["accuracy"] = self._share(known, (self.flagged == self.fire)[known])
@@ -158,7 +162,7 @@ class Source:
         if matches:
             boxes, images, scores = matches.boxes, matches.box_images, matches.box_scores
         else:
-            flames = [[box for box in record.boxes if box.label == "fire"] for record in self.records]
+            flames = [scored_boxes(record, "fire") for record in self.records]
             images = np.flatnonzero([bool(own) and not self.draws_boxes for own in flames])
             boxes = [max(flames[image], key=lambda box: _area(box.xyxy)) for image in images]
             scores = self.image_scores[images]
@@ -192,10 +196,11 @@ class Source:
         return {"value": value, "count": len(images), name: found.value, **interval}
 
     def _share(self, images: np.ndarray, flags: np.ndarray) -> np.ndarray:
-        return share(self.weights[:, images], flags)
+        """`images` are indices of records, or a mask over them."""
+        return share(self.weights, np.arange(len(self.records))[images], flags)
 
     def _groups(self, images: np.ndarray | slice) -> int:
-        return len(set(np.array([record.group for record in self.records])[images]))
+        return len({self.records[image].group for image in np.arange(len(self.records))[images]})
 
 
 def _area(xyxy: tuple[float, float, float, float]) -> float:

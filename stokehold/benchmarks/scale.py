@@ -1,0 +1,110 @@
+"""The time and peak memory of whole commands, on a test source of 2,000 images and on one of 20,000."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from curation import dataset
+from curation.dataset import Box, Record, Split
+from stokehold.model_files import READY
+from stokehold.scaffold import create
+
+COUNTS, SMALL_COUNTS = (2_000, 20_000), (20,)
+WIDTH, HEIGHT = 320, 240
+TRAINING_IMAGES = 40
+# It trains for one step, to leave the files that the report reads. The ready model then takes its place.
+PARAMS = "sources: {}\nmodels:\n  yolo: {kind: yolo, size: 64, steps: 1, batch: 2, optimizer: adamw}\n"
+
+
+def run(data: Path | None, small: bool) -> dict[str, float | str]:
+    """The images are drawn here, and `data` is not used."""
+    figures: dict[str, float | str] = {"images": f"{WIDTH}x{HEIGHT} JPEGs with YOLO labels; the ready model"}
+    for count in SMALL_COUNTS if small else COUNTS:
+        with tempfile.TemporaryDirectory(prefix="stokehold-") as scratch:
+            for step, (seconds, peak_mb) in measure(Path(scratch), count):
+                figures |= {f"{step}_{count}_s": seconds, f"{step}_{count}_peak_mb": peak_mb}
+    return figures
+
+
+def measure(scratch: Path, count: int) -> Iterator[tuple[str, tuple[float, float]]]:
+    root = scratch / "workspace"
+    create(root, "smoke")
+    (root / "params.yaml").write_text(PARAMS, encoding="utf-8")
+    for folder in ("data/synthetic", "data/augmented"):
+        (root / folder).mkdir()
+    dataset.save(root / "data/synthetic", _rendered(root / "data/synthetic/images"))
+    dataset.save(root / "data/augmented", [])
+    _write_source(scratch / "cameras", count)
+
+    yield "add", _command(root, "add", str(scratch / "cameras"), "--role", "test")
+    yield "ingest", _command(root, "stage", "ingest", "cameras")
+    yield "curate", _command(root, "stage", "curate")
+    _command(root, "stage", "train", "yolo")
+    shutil.copyfile(READY, root / "models/yolo.safetensors")
+    yield "predict", _command(root, "stage", "predict", "yolo")
+    yield "evaluate", _command(root, "stage", "evaluate", "yolo")
+    (root / "reports/alarms/yolo").mkdir(parents=True)
+    (root / "reports/alarms/yolo/details.json").write_text("{}")  # there are no clips
+    yield "report", _command(root, "stage", "report")
+
+
+def _command(root: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds from start to exit, and the peak resident MB of the largest of its processes."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, "-m", "stokehold", *arguments]
+        process = subprocess.Popen(command, cwd=root, stdout=log, stderr=log)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            log.seek(0)
+            raise RuntimeError(f"stokehold {' '.join(arguments)} failed: {log.read()[-2000:]}")
+    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _write_source(folder: Path, count: int) -> None:
+    for name in ("images", "labels"):
+        (folder / name).mkdir(parents=True)
+    (folder / "classes.txt").write_text("fire\n")
+    random = np.random.default_rng(1)
+    for number in range(count):
+        flames = _draw(folder / f"images/{number}.jpg", random, number % 4 < 3)
+        rows = [
+            f"0 {(x1 + x2) / 2 / WIDTH} {(y1 + y2) / 2 / HEIGHT} {(x2 - x1) / WIDTH} {(y2 - y1) / HEIGHT}\n"
+            for x1, y1, x2, y2 in (flame.xyxy for flame in flames)
+        ]
+        (folder / f"labels/{number}.txt").write_text("".join(rows))
+
+
+def _rendered(folder: Path) -> Iterator[Record]:
+    """A few images in the place of the generator's, so that there is something to train and validate on."""
+    folder.mkdir()
+    random = np.random.default_rng(0)
+    for number in range(TRAINING_IMAGES):
+        name = f"drawn-{number}"
+        path = folder / f"{name}.jpg"
+        split: Split = "train" if number % 2 else "val"
+        flames = _draw(path, random, True)
+        yield Record(
+            name, path, WIDTH, HEIGHT, dataset.SYNTHETIC, name, flames, ("fire",), split=split, view=name
+        )
+
+
+def _draw(path: Path, random: np.random.Generator, burning: bool) -> tuple[Box, ...]:
+    """Blotches, on which a detector keeps about as many weak detections as it may, and an orange flame."""
+    image = cv2.resize(random.integers(160, size=(12, 16, 3), dtype=np.uint8), (WIDTH, HEIGHT))
+    flames = []
+    if burning:
+        across, up, x, y = random.integers((12, 12, 40, 40), (40, 40, WIDTH - 40, HEIGHT - 40)).tolist()
+        for share, colour in ((1.0, (20, 120, 255)), (0.6, (170, 240, 255))):
+            cv2.ellipse(image, (x, y), (int(across * share), int(up * share)), 0, 0, 360, colour, -1)
+        flames.append(Box("fire", (x - across, y - up, x + across, y + up)))
+    cv2.imwrite(str(path), image)
+    return tuple(flames)
