@@ -1,8 +1,9 @@
 """Writing datasets for other tools."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -44,19 +45,25 @@ def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> sour
     return source
 
 
-def export(
-    curated: Path, out: Path, to: Format, classes: Sequence[str] | None = None
-) -> tuple[list[Record], int]:
-    """Write a folder for each split; return the records written and the number left out.
+@dataclass(frozen=True)
+class Export:
+    """What `export` wrote, the images that it left out by source, and the boxes of other classes by class."""
+
+    records: list[Record]
+    classes: tuple[str, ...]
+    images_left_out: Counter[str]
+    boxes_left_out: Counter[str]
+
+
+def export(curated: Path, out: Path, to: Format, classes: Sequence[str] | None = None) -> Export:
+    """Write a folder for each split.
 
     Other tools take an image without boxes for background, so only images whose `classes` are all boxed are
-    written. By default those are fire, and smoke too if that costs no image.
+    written.
     """
     _require_outside(out, curated)
     records = dataset.load(curated)
-    if classes is None:
-        both = all("smoke" in record.labelled for record in records if "fire" in record.labelled)
-        classes = CLASSES if both else CLASSES[:1]
+    classes = _default_classes(records) if classes is None else classes
     if unknown := set(classes) - set(CLASSES):
         raise UserError(f"Cannot export the class {min(unknown)!r}: the classes are {' and '.join(CLASSES)}")
     wanted = tuple(name for name in CLASSES if name in classes)
@@ -85,7 +92,18 @@ def export(
             _write(draft / name, part, [record.id for record in part], to, wanted)
         if to == "yolo":
             yolo.write_index(draft, {name: f"{name}/{yolo.IMAGES}" for name in parts}, wanted)
-    return kept, len(records) - len(kept)
+    images = Counter(record.source for record in records) - Counter(record.source for record in kept)
+    boxes = Counter(box.label for record in records for box in record.boxes if box.label not in wanted)
+    return Export(kept, wanted, images, boxes)
+
+
+def _default_classes(records: Sequence[Record]) -> Sequence[str]:
+    """Fire and smoke, unless the images in which smoke is unknown hold more boxes than smoke would add."""
+    boxed = [record for record in records if "fire" in record.labelled]
+    unknown = [record for record in boxed if "smoke" not in record.labelled]
+    gained = sum(box.label == "smoke" for each in boxed if "smoke" in each.labelled for box in each.boxes)
+    lost = sum(box.label == "fire" for record in unknown for box in record.boxes)
+    return CLASSES if not unknown or gained > lost else CLASSES[:1]
 
 
 def _write(

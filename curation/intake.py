@@ -55,6 +55,16 @@ def copy_source(folder: Path, target: Path, replace: bool) -> None:
                 shutil.copyfile(folder / name, draft / name)
 
 
+def require_utf8_names(folder: Path) -> None:
+    """DVC records names as UTF-8 text, and cannot track any other."""
+    names = (os.fsencode(path.relative_to(folder)) for path in folder.rglob("*"))
+    if wrong := sorted(name for name in names if name.decode(errors="ignore").encode() != name):
+        raise UserError(
+            f"The name {wrong[0].decode(errors='backslashreplace')} is not UTF-8, which DVC needs"
+            f"{f' (nor are {len(wrong) - 1:,} more)' * (len(wrong) > 1)}: rename it, as `convmv` can"
+        )
+
+
 def _download(reference: str, folder: Path) -> tuple[Path, dict[str, str]]:
     if not (parts := re.fullmatch(r"([\w-]+)/([\w-]+)", reference, re.ASCII)):
         raise UserError(f"Write a Kaggle dataset as kaggle:OWNER/NAME, not {KAGGLE}{reference}")

@@ -32,6 +32,8 @@ def new_folder(folder: Path, replace: bool = False) -> Iterator[Path]:
                 folder.rename(old)
             draft.rename(folder)
         finally:
+            if old.exists() and not folder.exists():  # stopped between the two renames
+                old.rename(folder)
             for left in (draft, old, holder):  # the lock goes last
                 shutil.rmtree(left, ignore_errors=True)
 

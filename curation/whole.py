@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ def whole(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     It keeps the suffix, from which some writers take their format. In a `drafts` folder on the same disk its
     name is unique, so several processes may write one file at once.
     """
-    stem = secrets.token_hex(8) if drafts else f"{path.stem}.partial"
+    # Beside the file, a name that none of the user's has, and the same each time, so that none pile up.
+    stem = secrets.token_hex(8) if drafts else f".stokehold-partial-{zlib.crc32(os.fsencode(path.name)):08x}"
     partial = (drafts or path.parent) / f"{stem}{path.suffix}"
     try:
         yield partial

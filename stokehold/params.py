@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode
 
+from curation.settings import SourceSettings
 from stokehold.schema import Node, Schema
 from stokehold.settings import Settings, preset
 
@@ -40,12 +41,31 @@ def with_source(text: str, name: str, source: Mapping[str, Any]) -> str:
         entries = YAML(typ="safe").load(text)["sources"] | {name: source}
         remark = lines[section.end_mark.line][section.end_mark.column :]
         lines[key.start_mark.line : section.end_mark.line + 1] = [f"sources:{remark}", *_entries(entries, 2)]
+    elif (old := _entry(section, name)) and isinstance(old[1], MappingNode) and not old[1].flow_style:
+        before = SourceSettings.model_validate(YAML(typ="safe").load(text)["sources"][name]).model_dump()
+        _update(lines, old[1], {key: value for key, value in source.items() if value != before[key]})
     else:
-        old = next(((key, value) for key, value in section.value if key.value == name), None)
         stop = _last_line(old[1] if old else section) + 1
         start = old[0].start_mark.line if old else stop
         lines[start:stop] = _entries({name: source}, section.value[0][0].start_mark.column)
     return "\n".join(lines) + "\n"
+
+
+def _entry(mapping: Any, name: str) -> tuple[Any, Any] | None:
+    return next(((key, value) for key, value in mapping.value if key.value == name), None)
+
+
+def _update(lines: list[str], block: Any, changed: Mapping[str, Any]) -> None:
+    """Set some keys of a block mapping, from its end, so that the user's comments in it stay."""
+    indent, end = " " * block.value[0][0].start_mark.column, _last_line(block) + 1
+    lines[end:end] = [f"{indent}{key}: {_flow(changed[key])}" for key in changed if not _entry(block, key)]
+    for key, value in reversed(block.value):
+        if key.value in changed:
+            last = _last_line(value)
+            remark = lines[last][value.end_mark.column :] if value.end_mark.line == last else ""
+            lines[key.start_mark.line : last + 1] = [
+                f"{indent}{key.value}: {_flow(changed[key.value])}{remark}"
+            ]
 
 
 def _entries(entries: Mapping[str, Mapping[str, Any]], column: int) -> Iterator[str]:
@@ -99,4 +119,8 @@ def _flow(value: Any) -> str:
         return f"[{', '.join(map(_flow, value))}]"
     if isinstance(value, str) and re.fullmatch(r"(?!null$|true$|false$)[a-z][\w-]*", value):
         return value
-    return json.dumps(value, ensure_ascii=False)
+    # YAML forbids some characters that JSON leaves as they are, and takes others for the end of a line.
+    return "".join(
+        letter if letter.isprintable() else f"\\U{ord(letter):08x}"
+        for letter in json.dumps(value, ensure_ascii=False)
+    )

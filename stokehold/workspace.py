@@ -1,5 +1,7 @@
 """A folder with dvc.yaml and params.yaml."""
 
+import json
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -50,24 +52,28 @@ class Workspace:
 
     def record_source(self, name: str, source: SourceSettings) -> None:
         """Add or replace one entry of `sources` in params.yaml, keeping the user's comments."""
-        path = self.root / PARAMS
-        # A credit is other people's text, and `dvc exp run` would expand ${...} in it, secrets included.
-        source = SourceSettings.model_validate_json(source.model_dump_json().replace("${", "$ {"))
+        path = (self.root / PARAMS).resolve()
+        source = _inert(source)
+        # Read again, as the user may have edited it during a long copy.
+        before = read(path)
         text = with_source(path.read_text(encoding="utf-8-sig"), name, source.model_dump(mode="json"))
         settings = parse(text)
-        if settings != self.settings.model_copy(update={"sources": self.settings.sources | {name: source}}):
+        if settings != before.model_copy(update={"sources": before.sources | {name: source}}):
             raise UserError(f"{PARAMS} is laid out so that {name} cannot be put in safely: add it by hand")
         with whole(path) as partial:
             partial.write_text(text, encoding="utf-8")
+            shutil.copymode(path, partial)
         vars(self)["settings"] = settings
 
-    def track(self, path: Path) -> None:
-        """Put a file or folder under DVC's control."""
-        self.dvc("add", "--", str(path))
-
-    def dvc(self, *arguments: str) -> None:
-        done = subprocess.run(
-            [sys.executable, "-m", "dvc", *arguments], cwd=self.root, capture_output=True, text=True
-        )
+    def track(self, path: Path, lock: int) -> None:
+        """Put a folder under DVC's control. DVC holds the `lock` too, as it outlives a killed caller."""
+        command = [sys.executable, "-m", "dvc", "add", "--", str(path)]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, pass_fds=[lock])
         if done.returncode:
-            raise UserError(f"dvc {arguments[0]} failed: {done.stderr.strip()}")
+            raise UserError(f"dvc add failed: {done.stderr.strip()}")
+
+
+def _inert(source: SourceSettings) -> SourceSettings:
+    """A credit is other people's text, and `dvc exp run` would expand ${...} in it, secrets included."""
+    text = json.dumps(source.model_dump(), ensure_ascii=False).replace("${", "$ {")
+    return SourceSettings.model_validate_json(text.encode(errors="replace"))

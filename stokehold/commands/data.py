@@ -1,17 +1,15 @@
 """Commands and stages for real data: add, inspect, convert, export; ingest, curate, augment."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from pydantic import ValidationError
 
-from curation.dataset import SYNTHETIC
 from curation.description import describe
 from curation.errors import UserError
 from curation.settings import SourceSettings
+from stokehold.options import validated
 from stokehold.workspace import DECISIONS, Workspace
 
 app = typer.Typer()
@@ -36,11 +34,19 @@ SourcePath = Annotated[Path, typer.Argument(help="A folder or a zip.")]
 def add(
     path: Annotated[str, typer.Argument(help="A folder, a zip, or kaggle:OWNER/NAME.")],
     role: Annotated[
-        Literal["train", "test", "background"],
-        typer.Option(case_sensitive=False, help="Train on it, only evaluate on it, or compose fire into it."),
-    ] = "train",
+        Literal["train", "test", "background"] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Train on it (the default), only evaluate on it, or compose fire into it.",
+        ),
+    ] = None,
     classes: Classes = None,
-    no_fire: NoFire = False,
+    no_fire: Annotated[
+        bool | None,
+        typer.Option(
+            "--no-fire/--maybe-fire", help="Images that have no label show no fire, or are unknown."
+        ),
+    ] = None,
     rename: Rename = None,
     labelled: Annotated[
         str | None,
@@ -54,50 +60,35 @@ def add(
     frames_per_second: Annotated[
         float | None, typer.Option(help="Frames sampled per second of video.")
     ] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace the source of that name.")] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Replace the files of the source of that name. Its settings stay."),
+    ] = False,
 ) -> None:
     """Recognise a real source, copy it under data/sources/ and record it in params.yaml."""
-    from curation import intake
-    from curation.ingest import prepare
+    from curation.intake import default_name
+    from stokehold import adding
 
-    workspace = Workspace.find()
-    name = intake.default_name(path) if name is None else name
-    settings = _settings(
+    name = default_name(path) if name is None else name
+    given = _given(
         classes,
         rename,
-        no_fire,
+        no_fire=no_fire,
         role=role,
         labelled=_words(labelled),
         licence=licence,
         credit=credit,
         frames_per_second=frames_per_second,
     )
-    _validated(type(workspace.settings), sources={name: settings}, models=workspace.settings.models)
-    if name == SYNTHETIC:
-        raise UserError(f"--name: {SYNTHETIC} is the name of the generated images")
-    known = name in workspace.settings.sources
-    if known and not replace:
-        raise UserError(f"There is already a source named {name}: pass --name for another, or --replace")
-    target = workspace.root / "data/sources" / name
-    with intake.fetch(path) as (folder, stated):
-        source = prepare(folder, settings, name)
-        intake.copy_source(folder, target, replace=known)
-    source.licence = licence or stated.get("licence") or source.licence
-    source.credit = credit or stated.get("credit") or source.credit
-    try:
-        workspace.track(target)
-        workspace.record_source(
-            name, settings.model_copy(update={"licence": source.licence, "credit": source.credit})
-        )
-    except BaseException:
-        if not known:
-            shutil.rmtree(target)
-            target.with_name(f"{name}.dvc").unlink(missing_ok=True)
-        raise
-    describe(source)
-    if source.licence is None:
+    added = adding.add(Workspace.find().root, path, name, given, replace)
+    describe(added.source)
+    if added.set_aside:
+        print(f"The other files that lay in its place are now in {added.set_aside}.")
+    if added.settings.no_fire and no_fire is None:
+        print("As before, its images without a label count as no fire. To change that, pass --maybe-fire.")
+    if added.source.licence is None:
         print("No licence is stated: record it under `sources` in params.yaml.")
-    print(f"Added {name} as a {role} source. Run `dvc repro` to use it.")
+    print(f"Added {name} as a {added.settings.role} source. Run `dvc repro` to use it.")
 
 
 @app.command()
@@ -137,17 +128,25 @@ def export_splits(
     out: Out,
     to: To,
     classes: Annotated[
-        str | None, typer.Option(metavar="A,B", help="By default fire, and smoke too if that costs no image.")
+        str | None, typer.Option(metavar="A,B", help="By default fire, and smoke unless it costs more boxes.")
     ] = None,
 ) -> None:
     """Write the workspace's curated splits as COCO, YOLO or VOC."""
     from curation import export
 
-    written, left_out = export.export(Workspace.find().curated(), out, to, _words(classes))
-    labelled = " and ".join(written[0].labelled)
-    print(f"Wrote {len(written):,} images to {out} as {to}, labelled for {labelled}.")
-    if left_out:
-        print(f"Left out {left_out:,} not boxed for {labelled}, which other tools would take for background.")
+    done = export.export(Workspace.find().curated(), out, to, _words(classes))
+    labelled = " and ".join(done.classes)
+    print(f"Wrote {len(done.records):,} images to {out} as {to}, labelled for {labelled}.")
+    if left_out := done.images_left_out:
+        sources = ", ".join(f"{count:,} of {source}" for source, count in sorted(left_out.items()))
+        print(
+            f"Left out {left_out.total():,} not boxed for {labelled} ({sources}), "
+            "which other tools would take for background."
+        )
+        if "smoke" in done.classes and classes is None:
+            print("--classes fire writes the images boxed for fire alone too, and no smoke.")
+    for label, count in done.boxes_left_out.items():
+        print(f"Left out {count:,} {label} boxes. --classes fire,smoke writes the images boxed for both.")
 
 
 @stages.command("ingest")
@@ -202,23 +201,15 @@ def _words(text: str | None) -> list[str] | None:
     return None if text is None else [word.strip().lower() for word in text.replace(";", ",").split(",")]
 
 
-def _settings(classes: str | None, rename: list[str] | None, no_fire: bool, **others: Any) -> SourceSettings:
+def _given(classes: str | None, rename: list[str] | None, **others: Any) -> dict[str, Any]:
+    """The source's settings that the user named."""
     pairs = [pair.rpartition("=") for each in rename or () for pair in each.split(",")]
     if not all(own for own, _, _ in pairs):
         raise UserError("Write --rename as NAME=MEANING, such as --rename blaze=fire")
-    return _validated(
-        SourceSettings,
-        classes=_words(classes),
-        rename={own.strip(): meant.strip().lower() for own, _, meant in pairs},
-        no_fire=no_fire,
-        **{key: value for key, value in others.items() if value is not None},
-    )
+    meanings = {own.strip(): meant.strip().lower() for own, _, meant in pairs}
+    values = {"classes": _words(classes), "rename": meanings, **others}
+    return {key: value for key, value in values.items() if value is not None}
 
 
-def _validated[Model](model: type[Model], **values: Any) -> Model:
-    try:
-        return model(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        option = str(first["loc"][0]).replace("sources", "name").replace("_", "-")
-        raise UserError(f"--{option}: {first['msg']}") from None
+def _settings(classes: str | None, rename: list[str] | None, no_fire: bool) -> SourceSettings:
+    return validated(SourceSettings, **_given(classes, rename, no_fire=no_fire))

@@ -15,6 +15,7 @@ from curation.dataset import Box, Record
 from curation.errors import UserError
 from curation.export import convert, export
 from curation.settings import SourceSettings
+from curation.whole import whole
 
 FORMATS = ("coco", "yolo", "voc")
 
@@ -107,6 +108,33 @@ def curated(folder):
     return folder.root
 
 
+@pytest.mark.parametrize(
+    ("fires", "classes", "images", "boxes"),
+    [(0, ("fire", "smoke"), {"plain": 4}, {}), (1, ("fire",), {}, {"smoke": 3})],
+)
+def test_smoke_is_exported_unless_it_costs_more_boxes(folder, tmp_path, fires, classes, images, boxes):
+    path = folder.write({"images/a.jpg": 1}) / "images/a.jpg"
+    fire, smoke = Box("fire", (10, 10, 40, 30)), Box("smoke", (5, 0, 60, 20))
+    kinds = [("smoky", "g", (smoke,), dataset.CLASSES)] * 3 + [("plain", "g", (fire,) * fires, ("fire",))] * 4
+    dataset.save(
+        folder.root, [Record(str(n), path, 96, 64, *kind, split="train") for n, kind in enumerate(kinds)]
+    )
+    done = export(folder.root, tmp_path / "out", "yolo")
+    assert (done.classes, done.images_left_out, done.boxes_left_out) == (classes, images, boxes)
+    written = sources.read(tmp_path / "out", SourceSettings()).summary()["boxes"]
+    assert written == {"fire": 4 * fires, "smoke": 3 - 3 * fires}
+
+
+def test_writing_a_file_spares_its_neighbours(tmp_path):
+    (tmp_path / "a.partial.txt").write_text("mine")
+    with whole(tmp_path / "a.txt") as path:
+        path.write_text("new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "a.partial.txt": "mine",
+        "a.txt": "new",
+    }
+
+
 READ_WITH_FIFTYONE = """
 import json, sys
 import fiftyone as fo
@@ -120,10 +148,10 @@ print(json.dumps(counts))
 
 def test_fiftyone_reads_our_exports_to_the_same_counts(curated, tmp_path):
     imports, expected = [], []
-    for classes, counts in ((None, [3, {"fire": 3}]), (dataset.CLASSES, [2, {"fire": 2, "smoke": 1}])):
-        coco, yolo, voc = (tmp_path / f"{to}-{bool(classes)}" for to in FORMATS)
+    for classes, counts in ((["fire"], [3, {"fire": 3}]), (dataset.CLASSES, [2, {"fire": 2, "smoke": 1}])):
+        coco, yolo, voc = (tmp_path / f"{to}-{len(classes)}" for to in FORMATS)
         for to, out in zip(FORMATS, (coco, yolo, voc), strict=True):
-            assert export(curated, out, to, classes)[1] == 3 * (4 - counts[0])
+            assert export(curated, out, to, classes).images_left_out.total() == 3 * (4 - counts[0])
         for split in dataset.SPLITS:
             imports += [
                 (

@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 from curation.errors import UserError
 from curation.settings import SourceSettings
-from stokehold.params import commented
+from stokehold.params import commented, with_source
 from stokehold.scaffold import create
 from stokehold.settings import MAX_BYTES, preset, read
 from stokehold.workspace import Workspace
@@ -152,6 +152,25 @@ def test_recording_a_source_in_a_file_written_by_hand(tmp_path, sources):
     Workspace(tmp_path).record_source("b", SourceSettings(no_fire=True))
     assert Workspace(tmp_path).settings.sources == before | {"b": SourceSettings(no_fire=True)}
     assert (tmp_path / "params.yaml").read_text().count("#") == sources.count("#")
+
+
+@pytest.mark.parametrize(
+    "credit", ["credit: Ann  # ask her", "credit: |\n      Ann", "credit:\n      Ann  # ask her"]
+)
+def test_changing_a_source_keeps_the_comments_in_it(tmp_path, credit):
+    sources = "sources:\n  a:  # ours\n    # never train\n    role: test  # on it\n"
+    sources += f"    {credit}\n    classes:\n    - a\n"
+    source = parse(tmp_path, sources + YOLO).sources["a"]
+    source = source.model_copy(update={"credit": "Bo", "no_fire": True, "classes": ["fire"]})
+    Workspace(tmp_path).record_source("a", source)
+    assert Workspace(tmp_path).settings.sources == {"a": source}
+    assert (tmp_path / "params.yaml").read_text().count("#") == sources.count("#")
+
+
+@given(st.text(st.one_of(st.characters(codec="utf-8"), st.sampled_from("\u2028\x85\x7f\ufeff\uffff: #"))))
+def test_any_text_is_recorded_as_it_is(text):
+    source = {"credit": text, "classes": [text], "rename": {text: "fire"}}
+    assert YAML(typ="safe").load(with_source("sources: {}\n", "a", source)) == {"sources": {"a": source}}
 
 
 def test_a_recorded_credit_holds_nothing_for_dvc_to_expand(tmp_path):
