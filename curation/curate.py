@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from curation import dataset, deal
+from curation import dataset, deal, keyframes, origins
 from curation.balance import balance
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.groups import file_of, join_near_duplicates, merge_copies
+from curation.leaks import leaking_groups
 from curation.output import link, new_dataset
 from curation.review import decisions
 from curation.settings import CurateSettings
@@ -30,7 +31,8 @@ def curate(
 ) -> tuple[list[Record], dict[str, Any]]:
     """Write the curated dataset to `out`; return its records and info. `ledger` keeps the splits stable."""
     records, thumbnails, info = _gather(synthetic, ingested)
-    records = join_near_duplicates(records, thumbnails, settings.duplicate_similarity)
+    # Before review, as a clip is still scored after its frames are rejected.
+    records, leaking = _grouped(records, thumbnails, ingested, settings.duplicate_similarity)
     reviewed = decisions.apply(records, decided)
     records, info["review"] = reviewed.records, reviewed.summary() if decided else []
     # Rooms, simulations and backgrounds were combined within their split, so they cannot change fold.
@@ -40,6 +42,8 @@ def curate(
     held_out = [record for record in records if record.role == "test"]
     early = {record.id: record.split for record in records if record.split and record.role != "test"}
     records, dropped = merge_copies([record for record in records if record.role != "test"])
+    dropped += [(each, _leak(each, leaking[each.group])) for each in records if each.group in leaking]
+    records = [record for record in records if record.group not in leaking]
     records, leaks = deal.split_groups(records + held_out, early | dealt)
     dealt |= {
         each.id: each.split for each in records if each.split and each.role != "test" and not each.synthetic
@@ -53,6 +57,7 @@ def curate(
     info["dropped"] = [
         {"source": each.source, "file": file_of(each), "reason": reason} for each, reason in dropped
     ]
+    info["untraced"] = dict(Counter(each.source for each in origins.untraced(records))) if held_out else {}
     info["settings"] = settings.model_dump(mode="json")
     with new_dataset(out) as draft:
         dataset.save(draft, [_placed(record, draft) for record in records], info)
@@ -81,6 +86,22 @@ def _gather(
     return records, thumbnails, {"sources": sources}
 
 
+def _grouped(
+    records: Sequence[Record], thumbnails: dict[str, np.ndarray], ingested: Sequence[Path], similarity: float
+) -> tuple[list[Record], dict[str, str]]:
+    """The records in their final groups, and the test source of each group that must not be trained on."""
+    photographs, carried = origins.photographs(records)
+    thumbnails = carried | thumbnails
+    joined = join_near_duplicates([*records, *photographs], thumbnails, similarity)
+    frames = [(folder.name, frame) for folder in ingested for frame in keyframes.load(folder)]
+    return joined[: len(records)], leaking_groups(joined, thumbnails, frames, similarity)
+
+
+def _leak(record: Record, test_source: str) -> str:
+    relation = "was made from" if "photograph" in record.attributes else "duplicates"
+    return f"{relation} an image of the test source {test_source}"
+
+
 def _unique_ids(records: Sequence[Record]) -> list[Record]:
     """Two test sources may hold the same image, and each is scored whole."""
     uses = Counter(record.id for record in records)
@@ -90,4 +111,7 @@ def _unique_ids(records: Sequence[Record]) -> list[Record]:
 def _placed(record: Record, folder: Path) -> Record:
     path = folder / "images" / f"{record.id}{record.path.suffix}"
     link(record.path, path)
-    return replace(record, path=path, attributes={k: v for k, v in record.attributes.items() if k != "mask"})
+    attributes = {
+        key: value for key, value in record.attributes.items() if key not in ("mask", origins.THUMBNAIL)
+    }
+    return replace(record, path=path, attributes=attributes)

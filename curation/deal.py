@@ -26,18 +26,12 @@ def split_groups(records: Sequence[Record], dealt: Mapping[str, Split]) -> tuple
     places: dict[str, int] = {}
     dropped: Dropped = []
     for name, members in groups.items():
-        held_out = next((record for record in members if record.role == "test"), None)
-        claims = [dealt.get(record.id, record.split) for record in members]
-        if held_out:
-            places[name] = SPLITS.index("test")
-            reason = f"duplicates an image of the test source {held_out.source}"
-            stays = [record.role == "test" for record in members]
-        elif any(claims):
-            places[name] = max(SPLITS.index(claim) for claim in claims if claim)
-            reason = f"duplicates an image of the {SPLITS[places[name]]} split"
-            stays = [claim in (None, SPLITS[places[name]]) for claim in claims]
-        else:
+        claims = ["test" if each.role == "test" else dealt.get(each.id, each.split) for each in members]
+        if not any(claims):
             continue
+        places[name] = max(SPLITS.index(claim) for claim in claims if claim)
+        reason = f"duplicates an image of the {SPLITS[places[name]]} split"
+        stays = [claim in (None, SPLITS[places[name]]) for claim in claims]
         dropped += [(record, reason) for record, stay in zip(members, stays, strict=True) if not stay]
         groups[name] = [record for record, stay in zip(members, stays, strict=True) if stay]
     places = _deal(groups, SHARES, places)

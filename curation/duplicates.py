@@ -5,6 +5,7 @@ its fine detail agrees: fire photographs have such similar layouts that layout a
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -21,6 +22,8 @@ MAX_FAILURES = 3
 # An orientation is searched if it is this near to being the standard one, relative to the image's contrast.
 ORIENTATION_MARGIN = 0.15
 MAX_SHIFT = 5
+# Detail below one grey level is rounding, compression and sensor noise, on which copies need not agree.
+NOISE = 1.0
 # Images are compared _BLOCK against _TILE at a time, which keeps the scores in the processor's cache.
 _BLOCK, _TILE = 256, 512
 
@@ -40,7 +43,7 @@ def components(
     group = np.array([numbers.setdefault(key, len(numbers)) for key in known], np.int32)
     # The products are small, and further threads would spend their time waiting for each other.
     with threadpool_limits(1):
-        for index, others, orientations in _proposals(thumbnails):
+        for index, others, orientations in _proposals(thumbnails, thumbnails):
             failures = 0
             while failures < MAX_FAILURES and (apart := np.flatnonzero(group[others] != group[index])).size:
                 other, orientation = others[apart[0]], orientations[apart[0]]
@@ -52,11 +55,28 @@ def components(
     return group
 
 
+def matches(queries: np.ndarray, references: np.ndarray, similarity: float) -> list[tuple[int, int]]:
+    """The number of each query that is a near duplicate of some reference, and of that reference."""
+    found = []
+    with threadpool_limits(1):
+        for query, others, orientations in _proposals(queries, references):
+            for other, orientation in zip(others[:MAX_FAILURES], orientations, strict=False):
+                if _alike(references[other], _orient(queries[query], orientation), similarity):
+                    found.append((query, other))
+                    break
+    return found
+
+
+def similarity_of(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of two thumbnails' detail, with no alignment."""
+    return _correlation(_detail(first.astype(np.float32)), _detail(second.astype(np.float32)))
+
+
 def _alike(first: np.ndarray, second: np.ndarray, similarity: float) -> bool:
     """Whether the thumbnails' detail correlates that well, as they are or after alignment."""
     first, second = first.astype(np.float32), second.astype(np.float32)
     wanted, detail = _detail(first), _detail(second)
-    if _correlation(wanted, detail) >= similarity:
+    if _correlation(wanted, detail) >= similarity and _faint_similarity(first, second) >= similarity / 2:
         return True
     # Alignment is the costly step, and nearly every pair that passes it gets halfway by shifting alone.
     middle = detail[MAX_SHIFT:-MAX_SHIFT, MAX_SHIFT:-MAX_SHIFT]
@@ -67,38 +87,69 @@ def _alike(first: np.ndarray, second: np.ndarray, similarity: float) -> bool:
         _, warp = cv2.findTransformECC(first, second, start, cv2.MOTION_AFFINE, _ALIGNED, _EVERYWHERE, 3)
     except cv2.error:  # the two have too little in common to be aligned
         return False
-    aligned = cv2.warpAffine(detail, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return _correlation(wanted, aligned) >= similarity
+    align = partial(cv2.warpAffine, M=warp, dsize=(SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return (
+        _correlation(wanted, align(detail)) >= similarity
+        and _faint_similarity(first, align(second, borderMode=cv2.BORDER_REPLICATE)) >= similarity / 2
+    )
+
+
+def _faint_similarity(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of the fainter half of the detail.
+
+    Black corners, a border or a caption are the strongest edges of a dim picture, and unrelated pictures
+    share them. Only copies agree on the rest too.
+    """
+    details = np.array([_high_pass(first), _high_pass(second)])
+    strengths = np.sqrt([cv2.GaussianBlur(detail * detail, (0, 0), 1) for detail in details])
+    shared, visible = strengths.min(0), strengths.max(0) > NOISE
+    # A border's edges can be most of the detail, but they run alike along most of a row or a column.
+    signs = np.sign(details).sum(0) / 2 * (np.abs(details).min(0) > NOISE)
+    for axis in (0, 1):
+        visible &= np.abs(signs.mean(axis, keepdims=True)) <= 0.5
+    if not visible.any():
+        return 1.0
+    faint = visible & (shared <= np.median(shared[visible]))
+    return _correlation(*(details / (strengths + NOISE))[:, faint])
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))
 
 
-def _proposals(thumbnails: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """For each image, the earlier ones of like layout, best first, and how to orient it to match each.
+def _proposals(queries: np.ndarray, references: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """For each query, the references of like layout, best first, and how to orient it to match each.
 
-    Every image is indexed in a standard orientation, brightest towards one corner, and is searched for only
-    in the orientations that a copy of it might have been indexed in: about two of the eight.
+    Every reference is indexed in a standard orientation, brightest towards one corner. A query is searched
+    for only in the orientations that a copy of it might have been indexed in: about two of the eight. If the
+    two are one array, each image is given only the earlier ones.
     """
-    index = np.empty((len(thumbnails), FREQUENCIES**2), np.float32)
-    standard = np.empty(len(thumbnails), np.intp)
-    for start in range(0, len(thumbnails), _BLOCK):
-        block = thumbnails[start : start + _BLOCK].astype(np.float32)
-        end = start + len(block)
-        layouts, lean = _layouts(block)
-        standard[start:end] = lean.argmax(1)
-        index[start:end] = layouts[np.arange(len(block)), standard[start:end]]
+    index, standard = _index(references)
+    for start in range(0, len(queries), _BLOCK):
+        layouts, lean = _layouts(queries[start : start + _BLOCK])
         rows, tried = np.nonzero(lean >= lean.max(1, keepdims=True) - ORIENTATION_MARGIN)
-        probes, others, scores = _search(layouts[rows, tried], index[:end])
-        earlier = np.flatnonzero(others < start + rows[probes])
-        order = earlier[np.lexsort((-scores[earlier], rows[probes[earlier]]))]
+        ends = start + rows if queries is references else np.full(len(rows), len(references))
+        probes, others, scores = _search(layouts[rows, tried], index[: ends[-1] + 1])
+        allowed = np.flatnonzero(others < ends[probes])
+        order = allowed[np.lexsort((-scores[allowed], rows[probes[allowed]]))]
         probes, others = probes[order], others[order]
         found, firsts = np.unique(rows[probes], return_index=True)
         orientations = _RELATIVE[tried[probes], standard[others]]
         yield from zip(
             start + found, np.split(others, firsts[1:]), np.split(orientations, firsts[1:]), strict=False
         )
+
+
+def _index(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each thumbnail's layout in its standard orientation, and which orientation that is."""
+    index = np.empty((len(thumbnails), FREQUENCIES**2), np.float32)
+    standard = np.empty(len(thumbnails), np.intp)
+    for start in range(0, len(thumbnails), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        layouts, lean = _layouts(thumbnails[block])
+        standard[block] = lean.argmax(1)
+        index[block] = layouts[np.arange(len(layouts)), standard[block]]
+    return index, standard
 
 
 def _search(queries: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -113,7 +164,7 @@ def _search(queries: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, ...]:
 
 def _layouts(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unit layouts (n, 8, terms) in each orientation, and (n, 8) how far each leans to the standard one."""
-    block = block - block.mean((1, 2), keepdims=True)
+    block = block - block.mean((1, 2), np.float32, keepdims=True)
     terms = np.stack([_COSINES @ _orient(block, orientation) @ _COSINES.T for orientation in range(8)], 1)
     contrast = np.linalg.norm(terms, axis=(2, 3)) + 1
     lean = (terms[..., 1, 0] * np.cos(np.pi / 8) + terms[..., 0, 1] * np.sin(np.pi / 8)) / contrast
@@ -124,8 +175,12 @@ def _layouts(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _detail(image: np.ndarray) -> np.ndarray:
     """Edges and texture at even contrast, so that a flame that has moved does not outweigh its room."""
-    detail = image - cv2.GaussianBlur(image, (0, 0), 1.5)
+    detail = _high_pass(image)
     return detail / (np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 3)) + 2)
+
+
+def _high_pass(image: np.ndarray) -> np.ndarray:
+    return image - cv2.GaussianBlur(image, (0, 0), 1.5)
 
 
 def _orient(images: np.ndarray, orientation: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from curation import dataset, sources
+from curation import dataset, keyframes, sources
 from curation.errors import UserError
 from curation.groups import merge_copies
 from curation.output import new_dataset
@@ -25,6 +25,8 @@ def ingest(folder: Path, out: Path, name: str, settings: SourceSettings) -> sour
         save_thumbnails(
             draft, [source.thumbnails[record.id] for record in source.records if not record.synthetic]
         )
+        if settings.role == "test":
+            keyframes.save(folder, draft)
         dataset.save(draft, source.records, {**source.summary(), "role": settings.role})
     return source
 

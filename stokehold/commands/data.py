@@ -179,6 +179,11 @@ def curate_stage() -> None:
     )
     for line in info["review"]:
         print(line)
+    for name, count in info["untraced"].items():
+        print(
+            f"{count:,} images of {name} do not record what their photographs look like, so a resized "
+            "copy in a test source can be missed. To be sure, `generate` them again and add that folder."
+        )
     write_card(workspace.root / "reports/dataset-card.md", records, info)
     counts = (
         f"{sum(record.split == split for record in records):,} {split}" for split in ("train", "val", "test")

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from curation.duplicates import components
 from curation.thumbnail import thumbnail
@@ -56,6 +56,33 @@ def test_copies_are_found_across_blocks_of_the_search(picture):
     images = [picture(seed) for seed in range(300)]
     found = groups(images + [ImageOps.mirror(image) for image in images])
     assert (len(set(found)), found[300:]) == (300, found[:300])
+
+
+def drawn_on(shape, *places, **style):
+    def draw(image):
+        image = image.copy()
+        for place in places:
+            getattr(ImageDraw.Draw(image), shape)(place, **style)
+        return image
+
+    return draw
+
+
+FURNITURE = {
+    "black corners": lambda image: image.rotate(12),
+    "large white corners": lambda image: image.rotate(40, fillcolor="white"),
+    "fisheye": drawn_on("ellipse", (-70, -100, 310, 260), outline="black", width=90),
+    "border": drawn_on("rectangle", (0, 0, 239, 159), outline="yellow", width=14),
+    "caption": drawn_on("text", (5, 0), (40, 130), text="CAM 3 12:00", font_size=28, stroke_width=1),
+}
+
+
+@pytest.mark.parametrize("furniture", FURNITURE)
+def test_what_dim_pictures_share_makes_no_duplicates_and_hides_none(picture, furniture):
+    dim = (ImageEnhance.Contrast(picture(seed, SIZE)).enhance(0.1) for seed in range(30))
+    originals = list(map(FURNITURE[furniture], dim))
+    found = groups(originals + [ImageOps.mirror(image.resize((150, 100))) for image in originals])
+    assert (len(set(found)), found[30:]) == (30, found[:30])
 
 
 def test_shared_bars_and_blank_images_make_no_chain(picture):

@@ -6,8 +6,9 @@ import pytest
 from joblib.externals import loky
 from pycocotools.coco import COCO
 
-from curation import dataset
+from curation import dataset, origins
 from curation.split import split_of
+from curation.thumbnail import read_thumbnail
 from generators.render import capture, path_traced
 from generators.render.measurements import fire_overlaps
 from generators.scenery import plates
@@ -146,6 +147,8 @@ def test_fires_in_a_photograph_start_in_its_mask_and_stay_in_its_group(command, 
     assert first.items() < times(tmp_path / "out").items()
     records = dataset.load(tmp_path / "out")
     assert len(records) == 34
+    ((photograph,), thumbnails) = origins.photographs(records)
+    assert np.array_equal(thumbnails[photograph.id], read_thumbnail(tmp_path / "photos/wall.jpg"))
     assert {(record.group, record.split) for record in records} == {
         (records[0].group, split_of(records[0].group))
     }
