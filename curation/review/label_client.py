@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from json import JSONDecodeError
 from pathlib import PurePosixPath
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import httpx
 from label_studio_sdk import LabelStudio
@@ -21,9 +21,7 @@ class Server:
     """`token` is a legacy token or a personal access token. `remedy` says what to do if nothing answers."""
 
     def __init__(self, url: str, token: str, remedy: str) -> None:
-        address = urlsplit(url.strip())
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise UserError("Label Studio's address must start with http:// or https://")
+        address = _address(url)
         self.prefix = address.path.partition("/projects")[0].rstrip("/")
         self.url = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{self.prefix}"
         self.token, self.remedy = token.strip(), remedy
@@ -50,7 +48,8 @@ class Server:
                 ) from None
             if isinstance(error.body, str):
                 raise UserError(f"{stranger} (status {error.status_code})") from None
-            answer = repr(error.body).replace(self.token, "TOKEN")
+            body = error.body if isinstance(error.body, dict) else {"detail": error.body}
+            answer = repr(body.get("validation_errors") or body.get("detail")).replace(self.token, "TOKEN")
             raise UserError(f"Label Studio refused a request ({error.status_code}): {answer:.300}") from None
         except JSONDecodeError:
             raise UserError(stranger) from None
@@ -66,10 +65,20 @@ class Server:
             headers=self.client.get_auth_headers(),
         )
         if not response.is_success:
-            raise ApiError(status_code=response.status_code, body=[response.text])
+            is_json = "json" in response.headers.get("content-type", "")
+            body = response.json() if is_json else {"detail": response.reason_phrase}
+            raise ApiError(status_code=response.status_code, body=body)
         uploads = self.client.files.list(project, ids=str(response.json()["file_upload_ids"]))
         # The server puts a random prefix and a hyphen before each name.
         return {
             PurePosixPath(each.file).name.partition("-")[2]: f"{self.prefix}/data/{each.file}"
             for each in uploads
         }
+
+
+def _address(url: str) -> SplitResult:
+    with suppress(ValueError):  # raised for a port out of range, too
+        address = urlsplit(url.strip())
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
+            return address
+    raise UserError("Label Studio's address must be like http://HOST:PORT or https://HOST")

@@ -113,14 +113,15 @@ class Project:
         `fires` has the ids of the images that their sources file as fire.
         """
         edits, notes = [], []
-        pulled = {decision.by for decision in decisions.read(decisions_file)}
+        earlier = decisions.read(decisions_file)
+        no_fire = {each.by for each in earlier if each.verdict == "accepted" and each.rules_out("fire")}
         for task in self.tasks():
             place = f"{task.data.get('file')!r}, {self.url}?task={task.id}"
             for annotation in (each for each in task.annotations if not each["was_cancelled"]):
                 by = f"label-studio:{annotation['id']}@{annotation['created_at']}"
                 try:
                     ticket = Ticket.model_validate_json(task.data["ticket"])
-                    reading = _read(task, ticket, annotation, ticket.image in fires, by in pulled)
+                    reading = _read(task, ticket, annotation, ticket.image in fires, by in no_fire)
                 except UserError as error:
                     notes.append(f"Not pulled: {place}: {error}")
                 except (ValueError, TypeError, LookupError, AttributeError):
@@ -160,11 +161,12 @@ class Project:
         self.server.client.projects.import_tasks(self.id, request=tasks)
 
 
-def _read(task: Task, ticket: Ticket, annotation: Json, filed_as_fire: bool, pulled: bool) -> Reading:
+def _read(task: Task, ticket: Ticket, annotation: Json, filed_as_fire: bool, was_no_fire: bool) -> Reading:
     boxed = ticket.shown.has_box("fire")
     stays_fire = boxed or (filed_as_fire and not ticket.shown.rules_out("fire"))
-    # Tasks without `filed_as` had a page with no choice to tick, where deleting the labels said "no fire".
-    if "filed_as" not in task.data and (pulled or (boxed and not label_tasks.proposer(task.data))):
+    # Tasks without `filed_as` had a page with no choice to tick. There, deleting the labels said "no fire",
+    # and what has been pulled as no-fire stands.
+    if "filed_as" not in task.data and (was_no_fire or (boxed and not label_tasks.proposer(task.data))):
         stays_fire = False
     return label_tasks.read(annotation["result"], task.data, ticket, stays_fire)
 

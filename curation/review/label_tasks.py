@@ -35,7 +35,7 @@ CONFIG = f"""<View>
     <Label value="smoke" hotkey="2" background="#4cc3ff"/>
   </RectangleLabels>
   <Image name="image" value="$image" zoom="true" zoomControl="true" rotateControl="false"
-    maxHeight="calc(100vh - 290px)"/>
+    maxHeight="calc(100vh - 320px)"/>
 </View>"""
 
 

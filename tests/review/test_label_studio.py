@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from io import BytesIO
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -18,6 +19,8 @@ from curation.review.label_client import Server
 from curation.review.label_studio import Project, Proposer
 from curation.review.label_tasks import NO_FIRE, REJECT
 from curation.review.suspects import Findings
+from stokehold.label_queue import Queue
+from stokehold.model_files import READY
 
 SOURCES_BOX = [((40, 20, 100.33, 90), None)]
 FIRST_CONFIG = f"""<View>
@@ -184,6 +187,22 @@ def test_retraining_renews_the_proposals_that_nobody_has_begun(desk):
     assert not desk.task("clear").data["proposals"]
 
 
+def test_a_view_is_sent_in_its_order_with_a_models_boxes(desk, tmp_path):
+    workspace = SimpleNamespace(root=tmp_path, settings=SimpleNamespace(models={}))
+    with pytest.raises(UserError, match="needs a trained detector"):
+        Queue(desk.items(), "mistakes", None, None, workspace, tmp_path)
+    queue = Queue(desk.items(), "mistakes", "web", str(READY), workspace, tmp_path)
+    assert queue.send(desk.project, 1).startswith("Sent 1 of the 5 images chosen. ")
+    # The pictures are plain grey, so the likeliest mistake is the fire that nobody boxed.
+    assert [(task.data["image_id"], task.data["origins"]) for task in desk.project.tasks()] == [("bare", {})]
+
+
+def test_every_page_of_tasks_is_read(desk, monkeypatch):
+    monkeypatch.setattr("curation.review.label_studio.PAGE", 2)
+    desk.project.send(desk.items())
+    assert [task.data["image_id"] for task in desk.project.tasks()] == ["a", "b", "c", "clear", "bare"]
+
+
 def test_a_project_from_before_the_tick_is_pulled_and_gains_it(server, collection, file):
     client = server.client
     project = client.projects.create(title="First", label_config=FIRST_CONFIG)
@@ -201,8 +220,9 @@ def test_a_project_from_before_the_tick_is_pulled_and_gains_it(server, collectio
     assert NO_FIRE in client.projects.get(project.id).label_config
     desk.submit("a")  # its page said that deleting the box means no fire
     desk.submit("b", region(id="box0"))
-    desk.submit("bare")
+    desk.submit("bare", region(label="smoke"))
     new, notes = desk.pull()
+    assert not desk.pull().new
     assert desk.shows_fire() == {"a": False, "b": True, "c": True, "clear": False, "bare": True}
     assert len(notes) == 1
     # Decisions name their annotation by the server's own words, or pulling again would double them.
@@ -293,3 +313,14 @@ def test_a_server_that_is_down_and_a_taken_port_say_what_to_do():
         held.listen()
         with pytest.raises(UserError, match="choose another with --port"):
             ports.require_free(port)
+
+
+@pytest.mark.parametrize("url", ["localhost:8080", "http://[::1", "http://127.0.0.1:99999"])
+def test_a_malformed_address_is_refused_before_any_request(url):
+    with pytest.raises(UserError, match="address must be like"):
+        Server(url, "token", "")
+
+
+def test_a_refusal_gives_the_servers_reason(server):
+    with pytest.raises(UserError, match=r"\(400\): {'title': .*at least 3 characters"):
+        Project(server, "x", create=True)

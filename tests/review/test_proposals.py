@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from curation import dataset
 from stokehold.model_files import READY
 from stokehold.proposals import Opinion
 from training.detections import Detections, model_digest, save_predictions
 from training.model import Model
+from training.stages import predict_stage
 
 MARKED = Detections(np.array([[1.0, 2, 3, 4]]), np.array([0.987]), np.array([0]))
 
@@ -44,3 +46,13 @@ def test_predictions_made_for_review_are_kept_until_the_model_changes(model_file
     retrain(model_file)
     assert Opinion(model_file, None, cache).complete(items) == items
     assert items[0].findings["yolo"].thresholds == {"fire": 0.25}
+
+
+def test_the_predict_stage_names_its_model(model_file, collection, tmp_path):
+    (tmp_path / "images").mkdir()
+    record = collection.records[0]
+    dataset.save(
+        tmp_path, [replace(record, path=shutil.copy(record.path, tmp_path / "images/a.jpg"), split="val")]
+    )
+    predict_stage(tmp_path, model_file, tmp_path / "yolo.json")
+    assert list(Opinion(model_file, tmp_path / "yolo.json", tmp_path / "cache").known) == ["a"]
