@@ -1,6 +1,6 @@
 """Tasks sent to a Label Studio project, and its annotations as decisions."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import batched
 from pathlib import Path
@@ -51,7 +51,8 @@ class Project:
     def __init__(self, server: Server, title: str, create: bool) -> None:
         with server.explained():
             projects = server.client.projects
-            project: Any = next((each for each in projects.list(title=title) if each.title == title), None)
+            similar: Iterable[Any] = projects.list(title=title)
+            project: Any = next((each for each in similar if each.title == title), None)
             if project is None and not create:
                 raise UserError(
                     f"{server.url} has no project named {title!r}: run `stokehold label send` first"
@@ -75,7 +76,8 @@ class Project:
     def tasks(self) -> Iterator[Task]:
         """Those that Stokehold sent."""
         with self.server.explained():
-            for task in self.server.client.tasks.list(project=self.id, page_size=PAGE):
+            tasks: Iterable[Any] = self.server.client.tasks.list(project=self.id, page_size=PAGE)
+            for task in tasks:
                 if task.data.keys() >= {"ticket", "image_id"}:
                     annotations = task.annotations or []
                     yield Task(task.id, task.data, annotations, bool(annotations or task.drafts))

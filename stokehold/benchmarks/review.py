@@ -151,7 +151,7 @@ def _with_anothers_boxes(
     if not (other := next((each for each in others if _fires(each)), None)):
         return None
     scale = np.tile([record.width / other.width, record.height / other.height], 2)
-    boxes = tuple(Box("fire", tuple(box.xyxy * scale)) for box in _fires(other))
+    boxes = tuple(Box("fire", tuple(np.multiply(box.xyxy, scale))) for box in _fires(other))
     return replace(record, boxes=boxes)
 
 

@@ -193,8 +193,9 @@ def test_a_view_is_sent_in_its_order_with_a_models_boxes(desk, tmp_path):
         Queue(desk.items(), "mistakes", None, None, workspace, tmp_path)
     queue = Queue(desk.items(), "mistakes", "web", str(READY), workspace, tmp_path)
     assert queue.send(desk.project, 1).startswith("Sent 1 of the 5 images chosen. ")
-    # The pictures are plain grey, so the likeliest mistake is the fire that nobody boxed.
-    assert [(task.data["image_id"], task.data["origins"]) for task in desk.project.tasks()] == [("bare", {})]
+    # The pictures are plain grey, so the likeliest mistake is a fire, and the model proposes no box.
+    [task] = desk.project.tasks()
+    assert (task.data["filed_as"], task.data["proposals"], task.data["origins"]) == ("fire", "model []", {})
 
 
 def test_every_page_of_tasks_is_read(desk, monkeypatch):
