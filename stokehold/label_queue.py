@@ -7,7 +7,7 @@ from curation.errors import UserError
 from curation.review import catalogue
 from curation.review.catalogue import Item
 from curation.review.label_studio import Project, Proposer
-from stokehold.proposals import opinions_of
+from stokehold.proposals import Opinion, opinions_of, ready_opinion
 from stokehold.workspace import Workspace
 
 
@@ -29,10 +29,9 @@ class Queue:
         self.candidates = _of_source(self.items, source) if source else self.items
         self.view, self.proposals = view, proposals
         self.ranked = bool(view and catalogue.view_named(view).needs_model)
-        opinions = opinions_of(workspace, proposals, state) if proposals or self.ranked else ()
-        if self.ranked and not opinions:
-            raise UserError(f"the view {view} needs a trained detector: run `dvc repro`, or give --proposals")
-        self.opinion = opinions[0] if opinions else None
+        self.opinion: Opinion | None = None
+        if proposals or self.ranked:
+            self.opinion = (opinions_of(workspace, proposals, state) or [ready_opinion(state)])[0]
 
     def send(self, project: Project, limit: int | None) -> str:
         """What was done, in a sentence."""

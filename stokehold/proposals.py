@@ -9,7 +9,7 @@ from curation.errors import UserError
 from curation.review.catalogue import Item
 from curation.review.suspects import Findings
 from curation.whole import whole
-from stokehold.model_files import find_model
+from stokehold.model_files import READY, find_model
 from stokehold.workspace import Workspace
 from training.detections import Detections, load_predictions, model_digest, save_predictions
 
@@ -50,6 +50,14 @@ class Opinion:
                 save_predictions(partial, self.known, {"thresholds": self.thresholds})
             self.attach(unseen)
         return unseen
+
+
+def ready_opinion(state: Path) -> Opinion:
+    """For where no detector has been trained yet."""
+    print("There is no trained detector here, so the ready model ranks the images.", flush=True)
+    opinion = Opinion(READY, None, state / "predictions")
+    opinion.name = "ready"
+    return opinion
 
 
 def findings_of(found: Detections, thresholds: Mapping[str, float]) -> Findings:

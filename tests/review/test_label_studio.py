@@ -189,8 +189,7 @@ def test_retraining_renews_the_proposals_that_nobody_has_begun(desk):
 
 def test_a_view_is_sent_in_its_order_with_a_models_boxes(desk, tmp_path):
     workspace = SimpleNamespace(root=tmp_path, settings=SimpleNamespace(models={}))
-    with pytest.raises(UserError, match="needs a trained detector"):
-        Queue(desk.items(), "mistakes", None, None, workspace, tmp_path)
+    assert Queue(desk.items(), "mistakes", None, None, workspace, tmp_path).opinion.model_file == READY
     queue = Queue(desk.items(), "mistakes", "web", str(READY), workspace, tmp_path)
     assert queue.send(desk.project, 1).startswith("Sent 1 of the 5 images chosen. ")
     # The pictures are plain grey, so the likeliest mistake is a fire, and the model proposes no box.
