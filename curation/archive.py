@@ -67,6 +67,12 @@ def _name(member: zipfile.ZipInfo, path: Path) -> PurePosixPath:
     if not member.flag_bits & _UTF8_FLAG:
         with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
             text = text.encode("cp437").decode()
+        # The standard says code page 437. Names in Asian encodings come out of that as lines and blocks.
+        if any("\u2500" <= letter <= "\u25a0" for letter in text):
+            raise UserError(
+                f"{path} is refused: the name of its entry {text!r} is not UTF-8. "
+                "Unpack it with a tool that knows its encoding, and give the folder"
+            )
     name = PureWindowsPath(text)
     if name.anchor or ".." in name.parts:
         raise UserError(f"{path} is refused: its entry {text!r} would land outside the folder")

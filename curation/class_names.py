@@ -1,7 +1,8 @@
-"""What a source's class and folder names mean."""
+"""What a source's class names mean."""
 
 import re
-from collections.abc import Iterable
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from functools import cache
 
 from curation.listing import Name, fold
@@ -9,14 +10,19 @@ from curation.settings import SourceSettings
 
 NO_FIRE = "no-fire"
 IGNORE = "ignore"
-# Said of a clip whose label could not be read.
-UNREADABLE = "unreadable"
 
 _WORDS = {
     **dict.fromkeys(
         ("fire", "fires", "flame", "flames", "fuego", "fogo", "feuer", "feu", "火", "火焰"), "fire"
     ),
     **dict.fromkeys(("smoke", "smokes", "humo", "fumaça", "rauch", "fumée", "烟", "烟雾"), "smoke"),
+}
+# Parts of words that may stand for a class, but are not sure enough to be read as it.
+_HINTS = {
+    **_WORDS,
+    **dict.fromkeys(("blaz", "burn", "ignit", "inferno", "combust", "incend", "brand", "fuoco"), "fire"),
+    **dict.fromkeys(("flamm", "fiamm", "llama", "vuur", "yangin", "炎", "огон", "пожар", "화재"), "fire"),
+    **dict.fromkeys(("smok", "fume", "fumo", "plume", "duman", "煙", "дым", "연기"), "smoke"),
 }
 _NEGATED = re.compile(r"(no|non|not|without)(fire|flame)s?")
 _FILLER = re.compile(r"(image|img|photo|picture|frame|video|clip)s?|and")
@@ -37,27 +43,19 @@ def numbered(name: str, settings: SourceSettings) -> str:
     return classes[int(name)] if name.isdecimal() and int(name[:9]) < len(classes) else name
 
 
+def ignored(file: Name, settings: SourceSettings) -> bool:
+    """Whether the user said to ignore a file or one of its folders, by name or by a pattern."""
+    patterns = [fold(own).strip() for own, meant in settings.rename.items() if meant == IGNORE]
+    names = [*map(fold, file.parts), fold(str(file))] if patterns else []
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+@cache
 def hinted(name: str) -> frozenset[str]:
-    """The classes that an unknown name, such as "small_fire", may stand for."""
-    return frozenset(meant for word, meant in _WORDS.items() if word in fold(name))
-
-
-def of_folders(files: Iterable[Name], settings: SourceSettings, boxed: bool) -> dict[Name, frozenset[str]]:
-    """What each folder of `files` says that they show: the innermost name that means something.
-
-    A folder that holds class folders, as the first in fire/{fire,forest}, names the dataset and not a class.
-    So does one that holds all of a `boxed` source, where folders 0 and 1 are not class numbers either.
-    """
-    lineage = {folder: (folder, *folder.parents) for folder in {file.parent for file in files}}
-    settings = settings.model_copy(update={"classes": None}) if boxed else settings
-    named = {each: meaning(each.name, settings) for line in lineage.values() for each in line}
-    outer = {parent for each, meant in named.items() if meant for parent in each.parents}
-    if boxed:
-        outer |= set(named).intersection(*lineage.values())
-    return {
-        folder: next((named[each] for each in line if named[each] and each not in outer), frozenset())
-        for folder, line in lineage.items()
-    }
+    """The classes that an unknown name, such as "small_fire", "blaze" or the slip "fier", may stand for."""
+    name = _NEGATED.sub("", re.sub(r"[\s_-]", "", fold(name)))
+    slips = get_close_matches(name, ("fire", "flame", "smoke"), cutoff=0.75)
+    return frozenset(meant for word, meant in _HINTS.items() if word in name or word in slips)
 
 
 @cache

@@ -1,16 +1,23 @@
 """What a source holds, in words."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from curation.sources import Source
 
 MAX_PRINTED_PROBLEMS = 15
+MAX_PRINTED_NAMES = 10
+
+
+def some_of(names: Sequence[object]) -> str:
+    more = len(names) - MAX_PRINTED_NAMES
+    return ", ".join(map(str, names[:MAX_PRINTED_NAMES])) + (f" and {more:,} more" if more > 0 else "")
 
 
 def describe(source: "Source") -> None:
     summary = source.summary()
-    boxes = summary["boxes"]
+    boxes, files = summary["boxes"], summary["files"]
     lines = [
         f"Format:  {source.format}, labelled for {' and '.join(summary['labelled']) or 'nothing'}",
         f"Images:  {summary['images']:,} of {source.images_found:,} found; "
@@ -18,6 +25,9 @@ def describe(source: "Source") -> None:
         f"{summary['unknown_images']:,} unknown",
         f"Boxes:   {boxes['fire']:,} fire and {boxes['smoke']:,} smoke, of {source.boxes_found:,} found; "
         f"{source.boxes_clipped:,} clipped to the image",
+        f"Files:   {files['found']:,} found; {files['read']:,} read, {files['set_aside']:,} set aside, "
+        f"{files['passed_over']:,} passed over"
+        + (f" ({some_of(summary['passed_over'])})" if files["passed_over"] else ""),
         *([f"Licence: {source.licence}"] if source.licence else []),
         *(f"  {problem}" for problem in source.problems[:MAX_PRINTED_PROBLEMS]),
     ]
@@ -30,9 +40,9 @@ def describe(source: "Source") -> None:
             f"{summary['unboxed_fire_images']:,} fire images have no boxes: only for the classifier."
         )
     if summary["unknown_images"]:
-        lines.append(
-            "Unknown images are neither trained on nor scored. If they show no fire, pass --no-fire."
-        )
+        mendable = source.in_doubt or source.unknown_names or any(x.kind == "box" for x in source.problems)
+        advice = "Mend what is listed above." if mendable else "If they show no fire, pass --no-fire."
+        lines.append(f"Unknown images are neither trained on nor scored. {advice}")
     for line in lines:
         # File names are other people's text, and may hold terminal codes or bytes of no encoding.
         print("".join(letter if letter.isprintable() else "?" for letter in line))

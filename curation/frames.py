@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,39 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 # A playlist under a clip's name would make FFmpeg open other files and addresses.
-_CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,flv,h264,hevc,dhav"}
+_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf,flv,dhav,ogg,mxf,ivf,yuv4mpegpipe"
+# These have no header, so FFmpeg's duration for them is absent or a guess from the bit rate.
+BARE_STREAMS = ("mpegvideo", "h264", "hevc", "m4v", "mjpeg", "mpjpeg", "jpeg_pipe")
+_OPTIONS = {"format_whitelist": ",".join((_CONTAINERS, *BARE_STREAMS))}
+# The colour matrices that FFmpeg converts, by their numbers in H.273, and those that are near one of them.
+_MATRICES = {number: number for number in (0, 1, 2, 4, 5, 6, 7, 9)} | {3: 2, 10: 9, 12: 1, 13: 1}
+
+
+class Orientation(NamedTuple):
+    """How a stored picture becomes upright: its axes are swapped first, and then it is mirrored."""
+
+    swap: bool = False
+    mirror_x: bool = False
+    mirror_y: bool = False
+
+    @classmethod
+    def of(cls, frame: "av.VideoFrame") -> "Orientation":
+        """From the display matrix, which takes (x, y) to (ax + cy, bx + dy) (ISO 14496-12, 6.2.2)."""
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def applied(self, pixels: np.ndarray) -> np.ndarray:
+        pixels = pixels.swapaxes(0, 1) if self.swap else pixels
+        return np.ascontiguousarray(pixels[:: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1])
+
+    def corners(self, x1: float, y1: float, x2: float, y2: float) -> tuple[float, float, float, float]:
+        """Where a box goes, in fractions of the picture."""
+        x1, y1, x2, y2 = (y1, x1, y2, x2) if self.swap else (x1, y1, x2, y2)
+        x1, x2 = (1 - x2, 1 - x1) if self.mirror_x else (x1, x2)
+        y1, y2 = (1 - y2, 1 - y1) if self.mirror_y else (y1, y2)
+        return x1, y1, x2, y2
 
 
 @dataclass(frozen=True)
@@ -28,12 +60,13 @@ class Frame:
     number: int
     time_s: float
     decoded: "av.VideoFrame"
+    orientation: Orientation = Orientation()  # noqa: RUF009 (it is immutable)
 
     @property
     def size(self) -> tuple[int, int]:
         """The upright width and height, which may change within a video."""
         width, height = self.decoded.width, self.decoded.height
-        return (height, width) if self._turns % 2 else (width, height)
+        return (height, width) if self.orientation.swap else (width, height)
 
     def rgb(self, longest_px: int | None = None) -> np.ndarray:
         """Upright (height, width, 3) uint8, scaled down if it is larger than `longest_px`."""
@@ -44,11 +77,7 @@ class Frame:
             format="rgb24",
             interpolation="AREA",
         )
-        return np.ascontiguousarray(np.rot90(pixels, self._turns))
-
-    @property
-    def _turns(self) -> int:
-        return round(self.decoded.rotation / 90)
+        return self.orientation.applied(pixels)
 
 
 @contextmanager
@@ -57,12 +86,22 @@ def opened_video(path: Path) -> Iterator["InputContainer"]:
     import av
 
     try:
-        with path.open("rb") as file, av.open(file, "r", container_options=_CONTAINERS) as container:
+        with path.open("rb") as file, av.open(file, "r", container_options=_OPTIONS) as container:
             yield container
     except av.FFmpegError as error:
         raise UnreadableImage(f"not a video, or a damaged one ({error.strerror})") from None
     except OSError as error:
         raise UnreadableImage(error.strerror) from None
+
+
+def timing(path: Path) -> tuple[float, float]:
+    """A clip's length and frame period in seconds. With no header, its packets are counted."""
+    with opened_video(path) as container:
+        decoder = Decoder(container)
+        period_s = float(1 / decoder.rate)
+        if container.duration and container.format.name not in BARE_STREAMS:
+            return container.duration / 1e6, period_s
+        return sum(packet.size > 0 for packet in container.demux(decoder.stream)) * period_s, period_s
 
 
 class Decoder:
@@ -88,8 +127,13 @@ class Decoder:
         # AVI keeps no presentation times, and those that FFmpeg guesses for it come out of order.
         by_decoding_time = self.container.format.name == "avi"
         period_s, offset_s = float(1 / self.rate), None
-        time_s = -period_s
+        time_s, orientation = -period_s, None
         for number, frame in enumerate(self._decoded()):
+            # Only once: asking for a frame's side data ties it into a cycle that waits for the collector.
+            orientation = orientation or Orientation.of(frame)
+            if frame.colorspace not in _MATRICES:
+                raise UnreadableImage("its colours are coded as YCgCo or the like: record it in BT.709")
+            frame.colorspace = _MATRICES[frame.colorspace]
             ticks = frame.dts if by_decoding_time else frame.pts
             if ticks is None or self.stream.time_base is None:
                 time_s += period_s
@@ -98,7 +142,7 @@ class Decoder:
                 if offset_s is None or stamp_s + offset_s <= time_s:  # recordings joined end to end
                     offset_s = time_s + period_s - stamp_s
                 time_s = stamp_s + offset_s
-            yield Frame(number, time_s, frame)
+            yield Frame(number, time_s, frame, orientation)
 
     def _decoded(self) -> Iterator["av.VideoFrame"]:
         import av

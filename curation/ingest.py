@@ -38,6 +38,8 @@ def prepare(folder: Path, settings: SourceSettings, name: str, store: Path | Non
     if all(record.shows(label) is None for record in source.records for label in dataset.CLASSES):
         if broken := [problem for problem in source.problems if problem.kind in ("label", "box")]:
             raise UserError(f"None of the labels of {name} can be used; {broken[0]}")
+        if (settings.no_fire or settings.role == "background") and source.problems:
+            raise UserError(f"No image of {name} can be taken to show no fire; {source.problems[0]}")
         if settings.role == "test":
             raise UserError(f"{name} has no labels to test against: pass --no-fire if none of it shows fire")
     if settings.role == "background":

@@ -15,10 +15,12 @@ from pathlib import Path
 from curation.archive import as_folder
 from curation.dataset import SYNTHETIC
 from curation.errors import UserError
+from curation.file_types import TEXT_SUFFIXES
 from curation.listing import Listing
 from curation.output import new_folder
 
 KAGGLE = "kaggle:"
+_ACTED_ON = re.compile(r"\.(git|dvc|hg)\w*|\.DS_Store|dvc\.(yaml|lock)|.*\.dvc")
 
 
 def default_name(origin: str) -> str:
@@ -46,13 +48,17 @@ def fetch(origin: str) -> Iterator[tuple[Path, dict[str, str]]]:
 
 
 def copy_source(folder: Path, target: Path, replace: bool) -> None:
-    """Copy the images, clips and text files, as plain files. What git or DVC would act on stays behind."""
+    """Copy every file, since unread ones count too. Hidden ones, and git's and DVC's, stay behind."""
     listing = Listing(folder)
     with new_folder(target, replace) as draft:
-        for name in listing.images + listing.videos + listing.masks + listing.texts:
-            if name.name != "dvc.yaml" and (folder / name).is_file() and os.access(folder / name, os.R_OK):
+        for name in sorted(set(listing.files).difference(listing.hidden)):
+            readable = (folder / name).is_file() and os.access(folder / name, os.R_OK)
+            if not _ACTED_ON.fullmatch(name.name) and (readable or name.suffix.lower() in TEXT_SUFFIXES):
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(folder / name, draft / name)
+                if readable:
+                    shutil.copyfile(folder / name, draft / name)
+                else:  # a label that cannot be read must not become one that was never there
+                    (draft / name).write_bytes(b"\0")
 
 
 def require_utf8_names(folder: Path) -> None:

@@ -1,60 +1,107 @@
 """From a source's own labels to what is known of an image. What is not known is never taken for absent."""
 
 import math
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from curation.class_names import IGNORE, NO_FIRE, UNREADABLE, hinted, meaning, numbered
+from curation.class_names import IGNORE, NO_FIRE, hinted, meaning, numbered
 from curation.dataset import CLASSES, Box
 from curation.formats.labels import Annotation, Corners, Problem, RawBox
+from curation.frames import Orientation
 from curation.settings import SourceSettings
 from curation.stills import Still
+from curation.survey import Statement
 
 # A box with less than this share of its area in the image was drawn for another image, or in other units.
 MIN_INSIDE = 0.5
 MIN_SIDE_PX = 0.01
 ASPECT_TOLERANCE = 0.02
 _NO_AREA = "the box has no area"
+# By EXIF's codes.
+_ORIENTATIONS = {
+    2: Orientation(mirror_x=True),
+    3: Orientation(mirror_x=True, mirror_y=True),
+    4: Orientation(mirror_y=True),
+    5: Orientation(swap=True),
+    6: Orientation(swap=True, mirror_x=True),
+    7: Orientation(swap=True, mirror_x=True, mirror_y=True),
+    8: Orientation(swap=True, mirror_y=True),
+}
 
 
 @dataclass(slots=True)
+class Evidence:
+    """What one label says of one image. Classes that it `doubts` may show, whatever another label says."""
+
+    boxes: list[Box] = field(default_factory=list)
+    complete: set[str] = field(default_factory=set)
+    present: set[str] = field(default_factory=set)
+    doubts: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of_words(cls, said: Collection[str], settings: SourceSettings) -> "Evidence":
+        """From the `meaning` of a folder's name, a CSV's row or a tag."""
+        absent = {"fire", *(settings.labelled or ())} if NO_FIRE in said else set()
+        return cls(complete=absent, present={name for name in said if name in CLASSES})
+
+
+def verdict(evidence: Sequence[Evidence]) -> dict:
+    """A record's `boxes`, `labelled` and `present`. A class is absent only if nothing speaks against that."""
+    boxes: list[Box] = []
+    labelled, present = set(), set()
+    for name in CLASSES:
+        if boxing := [each for each in evidence if any(box.label == name for box in each.boxes)]:
+            best = max(boxing, key=lambda each: name in each.complete)
+            boxes += [box for box in best.boxes if box.label == name]
+            labelled |= best.complete & {name}
+        elif any(name in each.present for each in evidence):
+            present.add(name)
+        elif not any(name in each.doubts for each in evidence):
+            labelled |= {name for each in evidence if name in each.complete}
+    places = {id(box): place for place, box in enumerate(box for each in evidence for box in each.boxes)}
+    boxes.sort(key=lambda box: places[id(box)])
+    return {"boxes": tuple(boxes), "labelled": _ordered(labelled), "present": _ordered(present)}
+
+
 class Labeller:
-    """Labels the images of one source, which boxes the classes in `complete` wherever they show."""
+    """Checks the labels of one source against its images, and keeps count of what it could not use."""
 
-    settings: SourceSettings
-    complete: Collection[str]
-    problems: list[Problem] = field(default_factory=list)
-    unknown_names: set[str] = field(default_factory=set)
-    clipped: int = 0
+    def __init__(self, settings: SourceSettings, labelled: Iterable[tuple[Still, Statement]]) -> None:
+        self.settings = settings
+        self.problems: list[Problem] = []
+        self.unknown_names: set[str] = set()
+        self.clipped = 0
+        # Where EXIF swaps an image's sides, a label's stated size shows whether its tool heeded EXIF.
+        self.as_stored: dict[str, set[bool]] = defaultdict(set)
+        for still, statement in labelled:
+            if len(fits := _fits(statement.annotation, still)) == 1 and still.orientation > 4:
+                self.as_stored[statement.format] |= fits
 
-    def label(self, still: Still, annotation: Annotation | None, said: frozenset[str]) -> dict:
-        """A record's `boxes`, `labelled` and `present`. `said` is what its folder or its CSV row means."""
-        if annotation is None:
-            present = said & set(CLASSES)
-            no_fire = (NO_FIRE in said or self.settings.no_fire) and not said & {"fire", UNREADABLE}
-            labelled = {"fire", *(self.settings.labelled or ())} - present if no_fire else set()
-            return {"boxes": (), "labelled": _ordered(labelled), "present": _ordered(present)}
-        boxes: list[Box] = []
-        doubted: set[str] = set()
+    def evidence(self, still: Still, statement: Statement, no_fire: bool) -> Evidence:
+        """With `no_fire`, the user vouches that a label which boxes no fire leaves none out."""
+        annotation = statement.annotation
+        said = {meant for tag in annotation.tags for meant in meaning(tag, self.settings)}
+        found = Evidence.of_words(said, self.settings)
+        found.present.update(annotation.fields.get("present", ()))
+        found.doubts.update(*(hinted(tag) for tag in annotation.tags if not meaning(tag, self.settings)))
         slips: set[str] = set()
-        missed = set(annotation.fields.get("present", ()))
         for raw in annotation.boxes:
             meant = meaning(raw.name, self.settings)
             try:
                 label = self._class(raw, meant)
-                boxes.append(Box(label, self._corners(raw, annotation, still), raw.attributes, raw.mask))
+                found.boxes.append(Box(label, self._corners(raw, statement, still), raw.attributes, raw.mask))
             except ValueError as error:
                 self.problems.append(Problem("box", raw.file, str(error), raw.line))
-                if meant:
-                    (slips if str(error) == _NO_AREA else missed).update(meant & set(CLASSES))
-                elif not raw.name or raw.name.isdecimal() or raw.xyxy is None:
-                    doubted.update(CLASSES)
-                if not meant and not self.settings.no_fire:
-                    doubted |= hinted(numbered(raw.name, self.settings))
-        boxed = {box.label for box in boxes}
+                (slips if str(error) == _NO_AREA else found.present).update(meant & set(CLASSES))
+                found.doubts |= set() if meant else _may_be(numbered(raw.name, self.settings), raw)
+        boxed = {box.label for box in found.boxes}
         # An empty box beside good ones is a slip of the mouse; any other lost box leaves an object unboxed.
-        labelled = set(annotation.fields.get("labelled", self.complete)) - doubted - missed - (slips - boxed)
-        return {"boxes": tuple(boxes), "labelled": _ordered(labelled), "present": _ordered(missed - boxed)}
+        found.doubts |= slips - boxed
+        vouched = {"fire"} if no_fire and annotation.boxed else set()
+        found.complete |= set(annotation.fields.get("labelled", statement.complete | vouched))
+        found.complete -= found.doubts | (found.present - (said & boxed))
+        return found
 
     def _class(self, raw: RawBox, meant: frozenset[str]) -> str:
         if raw.xyxy is None:
@@ -71,12 +118,13 @@ class Labeller:
             raise ValueError(f"class {name} has no name: give the names in order with --classes")
         raise ValueError(f"unknown class {name!r}: if it is fire or smoke, say so with --rename")
 
-    def _corners(self, raw: RawBox, annotation: Annotation, still: Still) -> Corners:
+    def _corners(self, raw: RawBox, statement: Statement, still: Still) -> Corners:
         assert raw.xyxy is not None
+        annotation = statement.annotation
         x1, y1, x2, y2 = raw.xyxy
         if x2 < x1 or y2 < y1:
             raise ValueError("the box's corners are the wrong way round")
-        x1, y1, x2, y2 = _upright_fractions(raw.xyxy, annotation, still)
+        x1, y1, x2, y2 = self._upright_fractions(raw, statement, still)
         given = (x1 * still.width, y1 * still.height, x2 * still.width, y2 * still.height)
         if min(given[2] - given[0], given[3] - given[1]) < MIN_SIDE_PX:
             raise ValueError(_NO_AREA)
@@ -91,28 +139,41 @@ class Labeller:
         self.clipped += math.dist(given, (x1, y1, x2, y2)) > MIN_SIDE_PX
         return x1, y1, x2, y2
 
+    def _upright_fractions(self, raw: RawBox, statement: Statement, still: Still) -> Corners:
+        """Boxes belong to the upright image, unless stated sizes show that it was labelled as stored."""
+        assert raw.xyxy is not None
+        annotation, known = statement.annotation, self.as_stored[statement.format]
+        if not (fits := _fits(annotation, still)):
+            stated = "x".join(f"{side:g}" for side in annotation.size or ())
+            raise ValueError(f"drawn on an image of {stated}, but the file is {still.width}x{still.height}")
+        if len(fits) > 1 and len(known) != 1:
+            doubt = "EXIF turns its image, and the box is taken to be on the upright one: check it"
+            self.problems.append(Problem("note", raw.file, doubt, raw.line))
+        stored = {True} in (fits, fits & known)
+        size = (
+            (still.height, still.width) if stored and still.orientation > 4 else (still.width, still.height)
+        )
+        width, height = (1, 1) if annotation.fractions else annotation.size or size
+        x1, y1, x2, y2 = (value / side for value, side in zip(raw.xyxy, (width, height) * 2, strict=True))
+        return _ORIENTATIONS[still.orientation].corners(x1, y1, x2, y2) if stored else (x1, y1, x2, y2)
 
-def _upright_fractions(corners: Corners, annotation: Annotation, still: Still) -> Corners:
-    """Boxes belong to the upright image, unless the stated size shows they were drawn on it as stored."""
-    if annotation.fractions:
-        return corners
-    width, height = annotation.size or (still.width, still.height)
-    x1, y1, x2, y2 = corners[0] / width, corners[1] / height, corners[2] / width, corners[3] / height
-    if math.isclose(width / height, still.width / still.height, rel_tol=ASPECT_TOLERANCE):
-        return x1, y1, x2, y2
-    turned = {
-        5: (y1, x1, y2, x2),
-        6: (1 - y2, x1, 1 - y1, x2),
-        7: (1 - y2, 1 - x2, 1 - y1, 1 - x1),
-        8: (y1, 1 - x2, y2, 1 - x1),
-    }
-    if still.orientation in turned and math.isclose(
-        height / width, still.width / still.height, rel_tol=ASPECT_TOLERANCE
-    ):
-        return turned[still.orientation]
-    raise ValueError(
-        f"drawn on an image of {width:g}x{height:g}, but the file is {still.width}x{still.height}"
-    )
+
+def _fits(annotation: Annotation, still: Still) -> set[bool]:
+    """Whether the label may have been drawn on the image as stored (True) and upright (False)."""
+    upright = still.width / still.height
+    aspects = {False: upright}
+    if still.orientation in _ORIENTATIONS:
+        aspects[True] = 1 / upright if still.orientation > 4 else upright
+    if annotation.fractions or not annotation.size:
+        return set(aspects)
+    stated = annotation.size[0] / annotation.size[1]
+    return {stored for stored in aspects if math.isclose(stated, aspects[stored], rel_tol=ASPECT_TOLERANCE)}
+
+
+def _may_be(name: str, raw: RawBox) -> set[str]:
+    """The classes that a box of an unknown one may stand for: any, unless its name is a word that we read."""
+    word = raw.xyxy is not None and name.isascii() and name[:1].isalpha()
+    return set(hinted(name) if word else CLASSES)
 
 
 def _ordered(classes: Collection[str]) -> tuple[str, ...]:

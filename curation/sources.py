@@ -3,26 +3,28 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from joblib import cpu_count
+from PIL import Image
 from tqdm import tqdm
 
-from curation import class_names, stills
+from curation import clips, stills
+from curation.class_names import NO_FIRE, ignored
 from curation.dataset import CLASSES, Record
 from curation.errors import UserError
-from curation.formats import coco, tensorflow_csv, video, voc, yolo
-from curation.formats.labels import Annotation, Labels, Problem
+from curation.formats.labels import Problem
 from curation.groups import file_of, join_near_duplicates, merge_copies
 from curation.images import UnreadableImage, opened
-from curation.labelling import Labeller
-from curation.listing import MASK_ENDING, VIDEO_SUFFIXES, Listing, Name, fold
+from curation.labelling import Evidence, Labeller, verdict
+from curation.listing import MASK_ENDING, Name, fold
 from curation.settings import SourceSettings
+from curation.survey import Fate, Statement, Survey
 
 MAX_THREADS = 8
 # Roboflow's copies of one image share the name before ".rf.". More than this many are merely a common name.
@@ -31,12 +33,17 @@ MAX_ROBOFLOW_COPIES = 12
 
 @dataclass(slots=True)
 class Source:
-    """`images_found` is the records plus the problems of kind "image"; `boxes_found` likewise."""
+    """`images_found` is the records plus the problems of kind "image"; `boxes_found` likewise.
+
+    `files` has what became of each file. `in_doubt` says that some keep `--no-fire` from making negatives.
+    """
 
     format: str
     records: list[Record]
     thumbnails: dict[str, np.ndarray]
     problems: list[Problem]
+    files: dict[str, Fate]
+    in_doubt: bool
     images_found: int
     boxes_found: int
     boxes_clipped: int
@@ -47,6 +54,7 @@ class Source:
     def summary(self) -> dict[str, Any]:
         boxes = Counter(box.label for record in self.records for box in record.boxes)
         fire = Counter(record.shows("fire") for record in self.records)
+        fates = Counter(self.files.values())
         return {
             "format": self.format,
             "images": len(self.records),
@@ -60,47 +68,59 @@ class Source:
                 name: getattr(self, name)
                 for name in ("images_found", "boxes_found", "boxes_clipped", "licence", "credit")
             },
+            "files": {"found": len(self.files), **{fate: fates[fate] for fate in get_args(Fate)}},
+            "passed_over": [name for name, fate in self.files.items() if fate == "passed_over"],
             "problems": [asdict(problem) for problem in self.problems],
         }
 
     def set_aside(self, kept: list[Record], dropped: list[tuple[Record, str]]) -> None:
         self.records = kept
         self.problems += [Problem("image", file_of(record), reason) for record, reason in dropped]
+        self.files |= {name: "set_aside" for each, _ in dropped if (name := file_of(each)) in self.files}
 
     def require_class_names(self) -> None:
         """Refuse to go on where that would mean guessing, or losing every box."""
         numbers = [name for name in self.unknown_names if name.isdecimal()]
         if numbers and not any(record.boxes for record in self.records):
+            unread = next((f". Set aside: {each}" for each in self.problems if each.kind == "label"), "")
             raise UserError(
                 f"This source's class numbers ({', '.join(numbers[:5])}) have no names, and 0 is smoke in "
                 "D-Fire but fire in most others: give the names in order, such as --classes smoke,fire"
+                + unread
             )
         if self.unknown_names and not any(record.boxes or record.labelled for record in self.records):
             raise UserError(
                 f"None of this source's classes ({', '.join(self.unknown_names[:10])}) is fire or smoke: "
-                "map one with --rename NAME=fire, or pass --no-fire if it shows no fire"
+                "map one with --rename NAME=fire, or pass --no-fire and --rename NAME=ignore if it has none"
             )
 
 
 @dataclass(slots=True)
 class _Picture:
-    """A still or a sampled frame, and what is said of it. `still` is the reason if it cannot be decoded."""
+    """A still or a sampled frame of a file. `still` is the reason if it cannot be decoded.
 
-    file: str
+    `said` is what its folder or the time in its clip means.
+    """
+
+    file: Name
     still: stills.Still | str
-    annotation: Annotation | None = None
+    statements: Sequence[Statement] = ()
     said: frozenset[str] = frozenset()
     scene: str | None = None
     attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}#{self.attributes['frame']}" if "frame" in self.attributes else str(self.file)
 
 
 def read(folder: Path, settings: SourceSettings, name: str = "source", store: Path | None = None) -> Source:
     """Every image that can be decoded, copies included. With a `store`, they are also put there, upright."""
     if settings.role == "background":
         settings = settings.model_copy(update={"no_fire": True})
-    reader = _Reader(Listing(folder), settings, store)
+    reader = _Reader(Survey(folder, settings), store)
     with ThreadPoolExecutor(min(MAX_THREADS, cpu_count())) as pool:
-        files = reader.listing.images + reader.videos
+        files = reader.survey.media.images + reader.survey.media.videos
         decoded = tqdm(
             pool.map(reader.decode, files), f"Reading {name}", len(files), leave=False, disable=None
         )
@@ -147,132 +167,100 @@ def _clear(record: Record) -> bool:
     return record.shows("fire") is False and not record.shows("smoke")
 
 
-def _recognise(listing: Listing, settings: SourceSettings) -> tuple[str | None, Labels]:
-    """The format that labels the most images. With none, every reader's problems, which may say why."""
-    found = {
-        "coco": coco.read(listing),
-        "voc": voc.read(listing),
-        "yolo": yolo.read(listing, use_class_files=settings.classes is None),
-        "tensorflow-csv": tensorflow_csv.read(listing),
-    }
-    best = max(found, key=lambda name: len(found[name].images))
-    if not found[best].images:
-        problems = [problem for labels in found.values() for problem in labels.problems]
-        if not problems and not listing.videos:
-            unread = "no rows under a header of filename,class,xmin,ymin,xmax,ymax"
-            problems = [Problem("label", str(file), unread) for file in listing.with_suffix(".csv", ".tsv")]
-        return None, Labels(problems=problems, incomplete=any(labels.incomplete for labels in found.values()))
-    for name, labels in found.items():
-        if name != best and labels.images:
-            found[best].problems.append(Problem("note", ".", f"also has {name} labels, which are not read"))
-    return best, found[best]
-
-
 class _Reader:
-    def __init__(self, listing: Listing, settings: SourceSettings, store: Path | None) -> None:
-        if not listing.images and not listing.videos:
-            raise UserError(f"{listing.root} holds no images or clips")
-        self.listing, self.settings, self.store = listing, settings, store
-        self.format, self.labels = _recognise(listing, settings) if listing.images else (None, Labels())
-        self.videos = [] if self.format else listing.videos
-        self.clips = video.read(listing, settings, self.labels) if self.videos else {}
-        self.folders = class_names.of_folders(listing.images + self.videos, settings, boxed=bool(self.format))
-        self.masks = {(mask.parent, fold(mask.name[: -len(MASK_ENDING)])): mask for mask in listing.masks}
-        self.roboflow_names = Counter(map(_roboflow_name, listing.images))
-        # An image whose label is broken is unknown, even where those without a label show no fire.
-        self.broken = {
-            fold(Name(problem.file).stem) for problem in self.labels.problems if problem.kind == "label"
-        }
+    def __init__(self, survey: Survey, store: Path | None) -> None:
+        self.survey, self.settings, self.root, self.store = (
+            survey,
+            survey.settings,
+            survey.listing.root,
+            store,
+        )
+        if not survey.media.images and not survey.media.videos:
+            raise UserError(f"{self.root} holds no images or clips")
+        self.clips = {name: clips.labels_of(survey, name) for name in survey.media.videos}
+        self.masks = {(x.parent, fold(x.name[: -len(MASK_ENDING)])): x for x in survey.listing.masks}
+        self.roboflow_names = Counter(map(_roboflow_name, survey.media.images))
 
     def decode(self, file: Name) -> list[_Picture]:
-        said = self.folders[file.parent]
-        if class_names.IGNORE in said:
-            return [_Picture(str(file), "its folder is ignored", self.labels.images.get(file))]
-        if self.labels.incomplete or fold(file.stem) in self.broken:
-            said |= {class_names.UNREADABLE}
-        if file.suffix.lower() in VIDEO_SUFFIXES:
-            return list(self._frames(file, said))
-        annotation = self.labels.images.get(file)
+        said, statements = self.survey.folders[file.parent].classes, self.survey.statements.get(file, ())
+        if ignored(file, self.settings):
+            return [_Picture(file, "it or its folder is ignored", statements)]
+        if file in self.clips:
+            return list(self._frames(file))
         try:
-            still = stills.from_file(self.listing.root / file, self.store)
+            still = stills.from_file(self.root / file, self.store)
             attributes = self._mask(file, still)
         except UnreadableImage as error:
-            return [_Picture(str(file), str(error), annotation)]
+            return [_Picture(file, str(error), statements)]
         shared = _roboflow_name(file)
-        scene = annotation.scene if annotation else None
+        scene = next((each.annotation.scene for each in statements if each.annotation.scene), None)
         if scene is None and self.roboflow_names[shared] <= MAX_ROBOFLOW_COPIES:
             scene = shared
-        return [_Picture(str(file), still, annotation, said, scene, attributes)]
+        return [_Picture(file, still, statements, said, scene, attributes)]
 
     def source(self, pictures: list[_Picture], name: str) -> Source:
-        labeller = Labeller(
-            self.settings, self._complete(pictures), self.listing.problems + self.labels.problems
-        )
-        problems, records, thumbnails = labeller.problems, [], {}
-        for picture in pictures:
-            still, annotation = picture.still, picture.annotation
-            if isinstance(still, str):
-                problems.append(Problem("image", picture.file, still))
-                for raw in annotation.boxes if annotation else ():
-                    problems.append(Problem("box", raw.file, "its image was set aside", raw.line))
-                continue
-            record = Record(
-                still.id,
-                still.path,
-                still.width,
-                still.height,
-                name,
-                picture.scene or "",
-                role=self.settings.role,
-            )
-            fields = {
-                **(annotation.fields if annotation else {}),
-                **labeller.label(still, annotation, picture.said),
-            }
-            fields["attributes"] = {
-                **fields.get("attributes", {}),
-                "file": picture.file,
-                **picture.attributes,
-            }
-            records.append(replace(record, **fields))
-            thumbnails[still.id] = still.thumbnail
-            if self.format and annotation is None and records[-1].shows("fire") is None:
-                problems.append(Problem("note", picture.file, "has no label, so what it shows is unknown"))
+        survey = self.survey
+        decoded = [(each, each.still) for each in pictures if not isinstance(each.still, str)]
+        labeller = Labeller(self.settings, ((still, x) for each, still in decoded for x in each.statements))
+        records = [self._record(picture, still, labeller, name) for picture, still in decoded]
+        problems = survey.problems + [x for each in pictures for x in _losses(each)] + labeller.problems
         if not records:
-            raise UserError(f"No image of {self.listing.root} can be read; {problems[-1]}")
-        if self.format:
-            problems += [
-                Problem("note", str(clip), "a clip among labelled stills is not read")
-                for clip in self.listing.videos
-            ]
+            raise UserError(f"No image of {self.root} can be read; {problems[-1]}")
+        problems += [
+            Problem("note", picture.name, "has no label that can be used, so what it shows is unknown")
+            for (picture, _), record in zip(decoded, records, strict=True)
+            if survey.boxed and record.shows("fire") is None and not picture.statements
+            if not picture.attributes.get("frame")
+        ]
+        survey.fates.update((each.file, "set_aside") for each in pictures)
+        survey.fates.update((each.file, "read") for each, _ in decoded)
+        by_folders = any(said.classes for said in survey.folders.values())
         return Source(
-            format=self.format
-            or ("video" if self.videos else "class-folders" if any(self.folders.values()) else "bare"),
+            format=survey.format or ("video" if self.clips else "class-folders" if by_folders else "bare"),
             records=_name_groups(records),
-            thumbnails=thumbnails,
+            thumbnails={still.id: still.thumbnail for _, still in decoded},
             problems=problems,
+            files={str(file): fate for file, fate in survey.fates.items()},
+            in_doubt=survey.in_doubt,
             images_found=len(pictures),
-            boxes_found=sum(len(picture.annotation.boxes) for picture in pictures if picture.annotation),
+            boxes_found=sum(len(each.boxes) for each in records) + sum(x.kind == "box" for x in problems),
             boxes_clipped=labeller.clipped,
             unknown_names=sorted(labeller.unknown_names),
-            licence=self.settings.licence or self.labels.licence,
-            credit=self.settings.credit or self.labels.credit,
+            licence=self.settings.licence or survey.licence,
+            credit=self.settings.credit or survey.credit,
         )
 
-    def _frames(self, file: Name, said: frozenset[str]) -> Iterator[_Picture]:
-        clip, path = self.clips.get(file, video.Clip()), self.listing.root / file
+    def _record(self, picture: _Picture, still: stills.Still, labeller: Labeller, source: str) -> Record:
+        no_fire = self.survey.takes_no_fire(picture.file)
+        evidence = [labeller.evidence(still, each, no_fire) for each in picture.statements]
+        said = Evidence.of_words(
+            picture.said | ({NO_FIRE} if no_fire and not evidence else set()), self.settings
+        )
+        if any(each.annotation.boxed for each in picture.statements):
+            # The folder may only name a dataset, so it neither overrules a label nor is overruled by one.
+            said = Evidence(complete=said.complete, doubts=said.present)
+        evidence += [said, Evidence(doubts=set(CLASSES if picture.file in self.survey.doubted else ()))]
+        fields = {key: value for each in picture.statements for key, value in each.annotation.fields.items()}
+        fields |= verdict(evidence)
+        fields["attributes"] = {**fields.get("attributes", {}), "file": picture.name, **picture.attributes}
+        group, role = picture.scene or "", self.settings.role
+        return replace(
+            Record(still.id, still.path, still.width, still.height, source, group, role=role), **fields
+        )
+
+    def _frames(self, file: Name) -> Iterator[_Picture]:
+        clip, path = self.clips[file], self.root / file
         try:
-            for number, time_s, image in video.sample(path, self.settings):
-                yield _Picture(
-                    f"{file}#{number}",
-                    stills.from_bytes(stills.encode(image), path, self.store),
-                    clip.frames.get(number),
-                    clip.at(time_s) | (said & {class_names.UNREADABLE}) if clip.spans else said,
-                    str(file),
-                    {"frame": number, "time_s": round(time_s, 3)},
-                )
+            for frame in clips.sample(
+                path, clips.due_times(clip, self.survey.timing(file)[0], self.settings)
+            ):
+                still = stills.from_bytes(stills.encode(Image.fromarray(frame.rgb())), path, self.store)
+                boxed = clip.frames.get(frame.number, [])
+                said = frozenset() if boxed else clip.at(frame.time_s)
+                when = {"frame": frame.number, "time_s": round(frame.time_s, 3)}
+                yield _Picture(file, still, boxed, said, str(file), when)
         except UnreadableImage as error:
-            yield _Picture(str(file), str(error))
+            yield _Picture(file, str(error))
 
     def _mask(self, file: Name, still: stills.Still) -> dict[str, str]:
         mask = self.masks.get((file.parent, fold(file.stem))) or self.masks.get(
@@ -281,25 +269,22 @@ class _Reader:
         if mask is None or self.settings.role != "background":
             return {}
         try:
-            with opened(self.listing.root / mask) as image:
+            with opened(self.root / mask) as image:
                 image.load()
         except UnreadableImage as error:
             raise UnreadableImage(f"its mask {mask.name} cannot be read: {error}") from None
+        self.survey.fates[mask] = "read"
         if self.store is None:
             return {"mask": mask.name}
-        shutil.copyfile(self.listing.root / mask, self.store / f"{still.id}{MASK_ENDING}")
+        shutil.copyfile(self.root / mask, self.store / f"{still.id}{MASK_ENDING}")
         return {"mask": f"{still.id}{MASK_ENDING}"}
 
-    def _complete(self, pictures: list[_Picture]) -> set[str]:
-        """The classes that the source boxes. One that it only lists may never have been looked for."""
-        said = (
-            {"fire"} if self.settings.no_fire or any(clip.frames for clip in self.clips.values()) else set()
-        )
-        if self.settings.labelled is not None:
-            return said | set(self.settings.labelled)
-        names = {raw.name for picture in pictures if picture.annotation for raw in picture.annotation.boxes}
-        names = names or {*(self.settings.classes or self.labels.declared)}
-        return said.union(*(class_names.meaning(name, self.settings) for name in names)) & set(CLASSES)
+
+def _losses(picture: _Picture) -> Iterator[Problem]:
+    if isinstance(picture.still, str):
+        yield Problem("image", picture.name, picture.still)
+        for raw in (raw for each in picture.statements for raw in each.annotation.boxes):
+            yield Problem("box", raw.file, "its image was set aside", raw.line)
 
 
 def _roboflow_name(file: Name) -> str | None:

@@ -51,7 +51,8 @@ def from_bytes(content: bytes, origin: Path, store: Path | None) -> Still:
             # A JPEG decodes several times faster small and grey, and is still read to its end.
             image.draft("L", (SEARCH_SIDE, SEARCH_SIDE))
         else:
-            image, suffix = upright_rgb(image), suffix or ".png"
+            suffix = suffix or (".jpg" if image.format == "HEIF" else ".png")
+            image = upright_rgb(image)
             size, content = image.size, encode(image, suffix) if store else b""
         small = thumbnail(image)
     path = store / f"{uid}{suffix}" if store else origin

@@ -12,9 +12,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from curation.errors import UserError
+from curation.file_types import MEDIA_SUFFIXES
 from curation.output import new_folder
 from curation.whole import whole
-from stokehold.media import SUFFIXES, Medium
+from stokehold.media import Medium
 
 # Neither is a flame's own colour, against which a box would not show.
 COLOURS = {"fire": (40, 230, 70), "smoke": (70, 170, 255)}
@@ -30,7 +31,7 @@ def annotated_outputs(out: Path | None, files: Sequence[Medium]) -> Iterator[Out
     if out is None:
         yield {}
         return
-    if out.suffix.lower() in SUFFIXES:
+    if out.suffix.lower() in MEDIA_SUFFIXES:
         if len(files) > 1:
             raise UserError(f"{out} is one file, but there are {len(files)} inputs: name a folder")
         if out.suffix.lower() not in _suffixes(files[0]):

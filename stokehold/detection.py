@@ -14,7 +14,7 @@ from curation.errors import UserError
 from curation.frames import Frame
 from curation.images import read_image
 from stokehold.annotation import Outputs, annotated, annotated_outputs, video_writer, write_picture
-from stokehold.media import Medium, media, read_reduced
+from stokehold.media import Medium, inputs_of, picture_count, read_reduced
 from stokehold.model_files import find_model
 from surveillance.video import Video
 from training.deployment.cpu import Precision
@@ -33,6 +33,7 @@ class Findings:
     # Each has "file" and "detections", and a video's also "frame" and "time_s".
     entries: list[Entry] = field(default_factory=list)
     problems: dict[Medium, str] = field(default_factory=dict)  # what could not be read, or not to its end
+    first_only: dict[str, int] = field(default_factory=dict)  # how many pictures an animated image has
     engine: str = ""
 
     @property
@@ -43,7 +44,10 @@ class Findings:
     @property
     def set_aside(self) -> list[str]:
         failures = set(self.failures)
-        return [why for why in self.problems.values() if why not in failures]
+        pages = [
+            f"{file}: all but the first of its {count} pictures" for file, count in self.first_only.items()
+        ]
+        return [why for why in self.problems.values() if why not in failures] + pages
 
 
 class Incomplete(UserError):
@@ -90,10 +94,12 @@ def detect(
     precision: Precision = "auto",
 ) -> list[Entry]:
     """What `stokehold detect --json` writes. Raises `Incomplete` if an input cannot be read to its end."""
-    files = media(map(Path, inputs))
-    findings = find(files, find_model(model), threshold, Path(out) if out else None, every_s, precision)
+    given = inputs_of(map(Path, inputs))
+    findings = find(given.media, find_model(model), threshold, Path(out) if out else None, every_s, precision)
     for why in findings.set_aside:
         warnings.warn(f"Set aside. {why}", stacklevel=2)
+    if given.passed_over:
+        warnings.warn(given.notice(), stacklevel=2)
     if findings.failures:
         raise Incomplete(findings)
     return findings.entries
@@ -126,6 +132,8 @@ class _Search:
         results = self.detector.each(files, read, many=len(files) > 1)
         for file, found in _progress(results, "Detecting", len(files), "image"):
             listed = self._note(file, found)
+            if file.path.suffix.lower() != ".jpg" and (count := picture_count(file.path)) > 1:
+                self.findings.first_only[str(file.path)] = count
             if self.outputs:
                 write_picture(self.outputs[file], annotated(read_image(file.path), listed))
         self.findings.problems |= {file: problems[file] for file in files if file in problems}

@@ -1,20 +1,20 @@
 """The photographs and videos that `detect` is given."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags
 
+from curation.description import some_of
 from curation.errors import UserError
-from curation.images import IMAGE_SUFFIXES, UnreadableImage, opened, upright_rgb
-from curation.listing import VIDEO_SUFFIXES
+from curation.file_types import file_type
+from curation.images import UnreadableImage, opened, upright_rgb
+from curation.listing import Listing
 from training.inputs import input_size
 from training.settings import ModelSettings
-
-SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
 class Medium(NamedTuple):
@@ -23,23 +23,42 @@ class Medium(NamedTuple):
     named: bool  # given by itself, not found in a folder
 
 
-def media(inputs: Iterable[Path]) -> list[Medium]:
-    """Each file once: those given, and the folders' in order of name, without the hidden ones."""
+class Inputs(NamedTuple):
+    media: list[Medium]
+    passed_over: list[Path]  # the files of its folders that are hidden, or are no image or video
+
+    def notice(self) -> str:
+        """What was passed over, or nothing."""
+        count = len(self.passed_over)
+        files = f"{count:,} file{'s' * (count > 1)} (hidden, or no image or video)"
+        return f"Passed over {files}: {some_of(self.passed_over)}" if count else ""
+
+
+def inputs_of(paths: Iterable[Path]) -> Inputs:
+    """Each file once: those given, and the folders' in order of name."""
     found: dict[Path, Medium] = {}
-    for path in inputs:
+    others: list[Path] = []
+    for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist")
         if not path.is_dir():
-            found[path] = Medium(path, _is_video(path), True)
+            found[path] = Medium(path, file_type(path) != "image", True)
             continue
-        files = sorted(_under(path))
-        if not files:
-            raise UserError(f"{path} holds no images or videos")
-        for file in files:
-            found.setdefault(file, Medium(file, _is_video(file), False))
+        own = _under(path)
+        if not own.media:
+            raise UserError(f"{path} holds no images or videos. {own.notice()}".removesuffix(". "))
+        found |= {each.path: each for each in own.media if each.path not in found}
+        others += own.passed_over
     if not found:
         raise UserError("There is no input: give an image, a video or a folder")
-    return list(found.values())
+    return Inputs(list(found.values()), [path for path in dict.fromkeys(others) if path not in found])
+
+
+def picture_count(path: Path) -> int:
+    """More than 1 for an animated or multi-page image. A JPEG's further pictures are only previews."""
+    with suppress(UnreadableImage), opened(path) as image:
+        return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    return 1
 
 
 def read_reduced(path: Path, settings: ModelSettings) -> tuple[np.ndarray, tuple[int, int]]:
@@ -59,29 +78,15 @@ def read_reduced(path: Path, settings: ModelSettings) -> tuple[np.ndarray, tuple
         raise UserError(f"Cannot read {path}: {error}") from None
 
 
-def _under(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise UserError(f"Cannot look into {error.filename}: {error.strerror}")
-
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        real = Path(parent).resolve()
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in files if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES and not path.is_fifo():
-                yield path
-
-
-def _is_video(path: Path) -> bool:
-    """By its suffix or, when that says nothing, by not being an image."""
-    if (suffix := path.suffix.lower()) in SUFFIXES:
-        return suffix in VIDEO_SUFFIXES
-    try:
-        with opened(path):
-            return False
-    except UnreadableImage:
-        return True
+def _under(folder: Path) -> Inputs:
+    listing = Listing(folder)
+    for name, why in listing.closed.items():
+        raise UserError(f"Cannot look into {folder / name}: {why}")
+    is_video = dict.fromkeys(listing.images + listing.masks, False) | dict.fromkeys(listing.videos, True)
+    inputs = Inputs([], [])
+    for name in sorted(listing.files):
+        if name in is_video and name.name[0] != "." and not (folder / name).is_fifo():
+            inputs.media.append(Medium(folder / name, is_video[name], False))
+        else:
+            inputs.passed_over.append(folder / name)
+    return inputs

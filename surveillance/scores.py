@@ -1,25 +1,19 @@
 """Scores alarms on labelled clips: fires caught, seconds to alarm, and false alarms an hour."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from tqdm import tqdm
 
-from curation import class_names
-from curation.class_names import NO_FIRE, UNREADABLE
-from curation.errors import UserError
-from curation.formats import video
-from curation.formats.labels import Labels
-from curation.listing import Listing
+from curation.class_names import NO_FIRE, ignored
+from curation.clips import Clip, timeline
 from curation.settings import SourceSettings
+from curation.survey import Survey
 from surveillance.addresses import Address
 from surveillance.settings import WatchSettings
-from surveillance.video import Video
 from surveillance.watching import Detects, Event, Snapshot, watch
 
 DEADLINES_S = (5, 10)
@@ -32,7 +26,7 @@ _TICK_S = 0.1
 class LabelledClip:
     name: str
     path: Path
-    labels: video.Clip
+    labels: Clip
 
     def fires(self) -> list[tuple[float, float]]:
         """When each starts and ends. Spans that run together are one fire."""
@@ -51,25 +45,13 @@ class LabelledClip:
 
 def labelled_clips(folder: Path, settings: SourceSettings) -> tuple[list[LabelledClip], list[str]]:
     """The clips that a folder, a CSV or FURG's XML labels, and what is wrong with the others."""
-    listing, labels = Listing(folder), Labels()
-    if not listing.videos:
-        return [], []
-    read = video.read(listing, settings, labels)
-    folders = class_names.of_folders(listing.videos, settings, boxed=False)
-    clips, problems = [], [str(problem) for problem in labels.problems]
-    for name in listing.videos:
-        clip, said = read.get(name, video.Clip()), folders[name.parent]
-        if class_names.IGNORE in said:
+    survey = Survey(folder, settings)
+    clips, problems = [], [str(problem) for problem in survey.problems if survey.media.videos]
+    for name in survey.media.videos:
+        if ignored(name, settings):
             continue
-        try:
-            spans = clip.spans or _boxed_spans(clip, folder / name) or [(0.0, math.inf, said)] * bool(said)
-        except UserError as error:
-            problems.append(str(error))
-            continue
-        if settings.no_fire and not labels.incomplete:
-            spans = [*spans, (0.0, math.inf, frozenset({NO_FIRE}))]
-        if spans and not any(UNREADABLE in meant for _, _, meant in spans):
-            clips.append(LabelledClip(str(name), folder / name, video.Clip(spans)))
+        if spans := timeline(survey, name):
+            clips.append(LabelledClip(str(name), folder / name, Clip(spans)))
         else:
             problems.append(f"{name}: it has no label that can be used")
     return clips, problems
@@ -126,15 +108,3 @@ def summary(rows: Sequence[dict[str, Any]]) -> dict[str, float]:
     if calm_s:
         scores["false_alarms_an_hour"] = round(false / calm_s * 3600, 1)
     return scores
-
-
-def _boxed_spans(clip: video.Clip, path: Path) -> list[tuple[float, float, frozenset[str]]]:
-    """From FURG's boxes, which go by frame number: a span for each run of frames with fire or without."""
-    if not clip.frames:
-        return []
-    period_s, spans = float(1 / Video(path).rate), []
-    for burning, run in groupby(sorted(clip.frames), key=lambda number: bool(clip.frames[number].boxes)):
-        numbers = list(run)
-        meant = frozenset({"fire" if burning else NO_FIRE})
-        spans.append((numbers[0] * period_s, (numbers[-1] + 1) * period_s, meant))
-    return spans

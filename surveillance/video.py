@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from curation.errors import UserError
-from curation.frames import Decoder, Frame, opened_video
+from curation.frames import BARE_STREAMS, Decoder, Frame, opened_video
 from curation.images import UnreadableImage
 
 _SLACK_S = 0.25  # headers round their length, and some leave out the last frame's
@@ -54,6 +54,6 @@ def _declared_s(decoder: Decoder) -> float:
     container, stream = decoder.container, decoder.stream
     if container.format.name == "avi" and stream.time_base:  # FFmpeg shortens the duration of a cut AVI
         return float(stream.frames * stream.time_base)
-    if container.format.name == "mpegvideo":  # its duration is a guess from the bit rate
+    if container.format.name in BARE_STREAMS:
         return 0.0
     return (container.duration or 0) / 1e6

@@ -1,43 +1,35 @@
 """COCO: one JSON file for many images. A dataset of our own is COCO with more fields, which are kept."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from curation import dataset
+from curation.formats.label_file import LabelFile
 from curation.formats.labels import (
-    NO_IMAGE,
     Annotation,
-    Labels,
+    Corners,
+    Document,
+    Problem,
     RawBox,
     around,
     declared_size,
     from_corner_and_size,
     numbers,
+    turned,
 )
-from curation.listing import Listing, Name
 
 IMAGES = "images"
 _SCENE_KEYS = ("group", "scene", "video_id")
 
 
-def read(listing: Listing) -> Labels:
-    labels = Labels()
-    for file in listing.with_suffix(".json"):
-        try:
-            document = json.loads(listing.text(file))
-            if isinstance(document, dict) and {"images", "annotations", "categories"} <= document.keys():
-                _read_document(document, file, listing, labels)
-            elif isinstance(document, dict) and {"images", "annotations"} <= document.keys():
-                labels.set_aside(file, "has no categories")
-        except json.JSONDecodeError as error:
-            labels.lose(file, f"not valid JSON: {error.msg}", error.lineno)
-        except (OSError, ValueError, RecursionError) as error:
-            labels.lose(file, error)
-        except (KeyError, TypeError, AttributeError) as error:
-            labels.lose(file, f"not valid COCO: {'no key ' * isinstance(error, KeyError)}{error}")
-    return labels
+def read(file: LabelFile) -> Document | None:
+    match file.json:
+        case {"images": _, "annotations": [{"caption": _} as first, *_]} if "bbox" not in first:
+            return Document()
+        case {"images": _, "annotations": _, "categories": _} as content:
+            return _document(content, str(file.name))
+    return None
 
 
 def write(folder: Path, records: Sequence[dataset.Record], classes: Sequence[str]) -> None:
@@ -45,43 +37,33 @@ def write(folder: Path, records: Sequence[dataset.Record], classes: Sequence[str
     dataset.save(folder, records)
 
 
-def _read_document(document: Mapping[str, Any], file: Name, listing: Listing, labels: Labels) -> None:
-    """Nothing is taken from a file that fails halfway, or its images would pass for empty ones."""
-    info = document.get("info") if isinstance(document.get("info"), dict) else None
-    ours = "format_version" in (info or {})
-    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
-    found: dict[Name, Annotation] = {}
+def _document(content: Mapping[str, Any], file: str) -> Document:
+    info = content["info"] if isinstance(content.get("info"), dict) else {}
+    ours = "format_version" in info
+    names = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    by_name: dict[str, Annotation] = {}
     by_id: dict[str, Annotation] = {}
-    for entry in document["images"]:
+    for entry in content["images"]:
         if str(entry["id"]) in by_id:
             raise ValueError(f"two images have the id {entry['id']}, so their boxes cannot be told apart")
-        annotation = by_id[str(entry["id"])] = _annotation(entry, ours)
-        image = listing.find(str(entry.get("file_name")), file)
-        if image is None:
-            labels.set_aside(file, f"{entry.get('file_name')}: {NO_IMAGE}")
-        elif image in labels.images:
-            labels.set_aside(file, f"{image} is already labelled in another file")
-        else:
-            by_id[str(entry["id"])] = found.setdefault(image, annotation)
-    for number, entry in enumerate(document["annotations"], 1):
+        annotation = _annotation(entry, ours)
+        by_id[str(entry["id"])] = by_name.setdefault(annotation.image, annotation)
+    strays = []
+    for number, entry in enumerate(content["annotations"], 1):
         where = f"{file}, annotation {entry.get('id', number)}"
         if (owner := by_id.get(str(entry.get("image_id")))) is None:
-            labels.set_aside(Name(where), f"no image has the id {entry.get('image_id')}")
+            strays.append(Problem("label", where, f"no image has the id {entry.get('image_id')}"))
         else:
             category = str(entry.get("category_id", ""))
             owner.boxes.append(_box(entry, names.get(category, category), where, ours))
-    labels.images |= found
-    labels.declared += names.values()
-    stated = [
-        str(each["name"])
-        for each in document.get("licenses") or ()
-        if isinstance(each, dict) and each.get("name")
-    ]
-    labels.licence = labels.licence or ", ".join(stated) or None
-    credit = next(
-        (info[key] for key in ("contributor", "url", "description") if info and info.get(key)), None
+    licences = [each for each in content.get("licenses") or () if isinstance(each, dict) and each.get("name")]
+    return Document(
+        list(by_name.values()),
+        classes=list(names.values()),
+        strays=strays,
+        licence=", ".join(str(each["name"]) for each in licences) or None,
+        credit=next((str(info[key]) for key in ("contributor", "url", "description") if info.get(key)), None),
     )
-    labels.credit = labels.credit or (credit and str(credit))
 
 
 def _annotation(entry: Mapping[str, Any], ours: bool) -> Annotation:
@@ -94,14 +76,29 @@ def _annotation(entry: Mapping[str, Any], ours: bool) -> Annotation:
                 "id": entry["uid"],
                 **{key: entry[key] for key in ("view", "group", "split", "attributes")},
             }
-    return Annotation(size=declared_size(entry.get("width"), entry.get("height")), scene=scene, fields=fields)
+    size = declared_size(entry.get("width"), entry.get("height"))
+    return Annotation(str(entry.get("file_name")), size=size, scene=scene, fields=fields)
 
 
 def _box(entry: Mapping[str, Any], name: str, where: str, ours: bool) -> RawBox:
     outline = entry.get("segmentation")
-    corners = from_corner_and_size(entry.get("bbox") or ())
-    if not entry.get("bbox") and isinstance(outline, list):
-        corners = around(numbers(value for polygon in outline for value in polygon))
+    corners = from_corner_and_size(entry["bbox"]) if entry.get("bbox") else _extent(outline)
     if ours:
         return RawBox(name, corners, where, attributes=entry["attributes"], mask=outline)
-    return RawBox(name, corners, where)
+    if entry.get("bbox") and isinstance(entry.get("attributes"), dict):  # as CVAT writes it
+        corners = turned(corners, entry["attributes"].get("rotation"))
+    crowd = entry.get("iscrowd") in (1, "1")
+    return RawBox(name, corners, where, attributes={"iscrowd": 1} if crowd else {})
+
+
+def _extent(outline: Any) -> Corners | None:
+    """Of polygons, or of a run-length encoding, plain or compressed."""
+    from pycocotools import mask
+
+    match outline:
+        case list():
+            return around(numbers(value for polygon in outline for value in polygon))
+        case {"size": [int(height), int(width)], "counts": counts} if height > 0 and width > 0:
+            runs = mask.frPyObjects(outline, height, width) if isinstance(counts, list) else outline
+            return from_corner_and_size(mask.toBbox(runs).tolist())
+    return None

@@ -1,15 +1,18 @@
 """XML as labelling tools write it, with the line of each element."""
 
-from dataclasses import dataclass, field
-from xml.parsers import expat
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
 
 
 @dataclass(slots=True)
 class Element:
     tag: str
     line: int
-    text: str = ""
-    children: list["Element"] = field(default_factory=list)
+    text: str
+    attributes: dict[str, str]
+    children: list["Element"]
 
     def all(self, *tags: str) -> list["Element"]:
         """The elements at a path of lower-case tags below this one."""
@@ -23,27 +26,18 @@ class Element:
         return next((element.text.strip() for element in self.all(*tags)), "")
 
 
-def parse(text: str) -> Element:
-    """The root element. Raises ValueError; entities, which can expand without bound, are refused."""
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    stack = [Element("", 0)]
-
-    def start(tag: str, _: object) -> None:
-        stack.append(Element(tag.lower().rpartition(":")[2], parser.CurrentLineNumber))
-        stack[-2].children.append(stack[-1])
-
-    def characters(data: str) -> None:
-        if not stack[-1].children:
-            stack[-1].text += data
-
-    def refuse(*_: object) -> None:
-        raise ValueError("XML that declares entities is not read")
-
-    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: stack.pop()
-    parser.CharacterDataHandler, parser.EntityDeclHandler = characters, refuse
+def parse(content: bytes) -> Element:
+    """The root, in the encoding that the file declares. Raises ValueError, for entities too."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     try:
-        parser.Parse(text, True)
-    except expat.ExpatError as error:
-        raise ValueError(f"not valid XML: {error}") from None
-    return stack[0].children[0]
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
+        raise ValueError(f"not valid XML: {error.msg}") from None
+    if (declared := root.getroottree().docinfo.internalDTD) is not None and declared.entities():
+        raise ValueError("XML that declares entities is not read")
+    return _element(root)
+
+
+def _element(node: Any) -> Element:
+    tag = node.tag.rpartition("}")[2].lower()
+    return Element(tag, node.sourceline, node.text or "", dict(node.attrib), [*map(_element, node)])

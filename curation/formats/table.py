@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 HEADER_WITHIN_LINES = 20
-_ALIASES = {"filename": "file", "image": "file", "video": "file", "class": "label", "classname": "label"}
+_ALIASES = {
+    **dict.fromkeys(("filename", "image", "video", "clip"), "file"),
+    **dict.fromkeys(("class", "classname"), "label"),
+}
 
 
 def rows(text: str, *columns: str) -> Iterator[tuple[int, dict[str, str]]]:

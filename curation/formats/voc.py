@@ -6,36 +6,35 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from curation.dataset import Record
-from curation.formats import markup
-from curation.formats.labels import NO_IMAGE, Annotation, Labels, RawBox, declared_size, from_corners
-from curation.listing import Listing, Name, pair
+from curation.formats.label_file import LabelFile
+from curation.formats.labels import (
+    Annotation,
+    Corners,
+    Document,
+    RawBox,
+    around,
+    declared_size,
+    from_corners,
+    numbers,
+    turned,
+)
+from curation.formats.markup import Element
 
 IMAGES = "JPEGImages"
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read(listing: Listing) -> Labels:
-    labels = Labels()
-    files = listing.with_suffix(".xml")
-    images = pair(files, listing.images)
-    taken = set(images.values())
-    for file in files:
-        try:
-            root = markup.parse(listing.text(file))
-        except (OSError, ValueError) as error:
-            labels.set_aside(file, error)
-            continue
-        if root.tag != "annotation":
-            continue
-        # <filename> often names some other file, so it counts only when the XML's own name finds nothing.
-        image = images.get(file) or listing.find(root.value("filename"), file)
-        if image is None or (file not in images and image in taken):
-            labels.set_aside(file, NO_IMAGE)
-            continue
-        taken.add(image)
-        size = declared_size(root.value("size", "width"), root.value("size", "height"))
-        labels.images[image] = Annotation([_box(found, file) for found in root.all("object")], size)
-    return labels
+def read(file: LabelFile) -> Document | None:
+    if not (root := file.xml) or root.tag != "annotation":
+        return None
+    boxes = [
+        RawBox(each.value("name"), _corners(each), str(file.name), each.line, attributes=_attributes(each))
+        for each in root.all("object")
+        if each.value("deleted") != "1"
+    ]
+    size = declared_size(root.value("size", "width"), root.value("size", "height"))
+    # <filename> often names some other file, so it counts only when the XML's own name finds nothing.
+    return Document([Annotation(root.value("filename"), boxes, size)], file.name.stem)
 
 
 def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> None:
@@ -49,7 +48,7 @@ def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> No
         _add(ElementTree.SubElement(root, "size"), width=record.width, height=record.height, depth=3)
         for box in record.boxes:
             element = ElementTree.SubElement(root, "object")
-            _add(element, name=box.label, pose="Unspecified", truncated=0, difficult=0)
+            _add(element, name=box.label, pose="Unspecified", truncated=0, difficult=int(not box.scored))
             # Many readers take only whole numbers; a box too thin to survive rounding keeps its decimals.
             whole = [math.floor(value + 0.5) for value in box.xyxy]
             corners = whole if whole[0] < whole[2] and whole[1] < whole[3] else box.xyxy
@@ -60,9 +59,16 @@ def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> No
         )
 
 
-def _box(element: markup.Element, file: Name) -> RawBox:
-    corners = from_corners(element.value("bndbox", corner) for corner in CORNERS)
-    return RawBox(element.value("name"), corners, str(file), element.line)
+def _corners(element: Element) -> Corners | None:
+    """A box, which CVAT may have turned, or a polygon of the first LabelMe, whose XML is otherwise alike."""
+    if points := element.all("polygon", "pt"):
+        return around(numbers(point.value(axis) for point in points for axis in "xy"))
+    extras = {each.value("name"): each.value("value") for each in element.all("attributes", "attribute")}
+    return turned(from_corners(element.value("bndbox", corner) for corner in CORNERS), extras.get("rotation"))
+
+
+def _attributes(element: Element) -> dict[str, int]:
+    return {"difficult": 1} if element.value("difficult").lower() in ("1", "true") else {}
 
 
 def _add(parent: ElementTree.Element, **values: object) -> None:

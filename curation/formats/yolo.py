@@ -2,48 +2,81 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
 from curation.dataset import Record
-from curation.formats.labels import NO_IMAGE, Annotation, Labels, RawBox, around, numbers
-from curation.listing import Listing, Name, nearest, pair
+from curation.formats.label_file import UNREADABLE, LabelFile
+from curation.formats.labels import Annotation, Document, RawBox, around, numbers
+from curation.listing import Listing, Name
+from curation.pairing import nearest
 
 IMAGES = "images"
 CLASS_FILES = re.compile(r".*\.(names|labels)|_?(classes|labels|class_names)\.txt", re.IGNORECASE)
-_NOT_LABELS = re.compile(r"(readme|licen[cs]e).*|train|val|valid|test|trainval", re.IGNORECASE)
+_LABEL_LINE = re.compile(r"^[ \t]*(\d+(\.0*)?|[^\W\d_]+)([ \t,;]+[-+.\d][-+.\deE]*){4}", re.MULTILINE)
 
 
-def read(listing: Listing, use_class_files: bool = True) -> Labels:
-    labels = Labels()
-    files = [name for name in listing.with_suffix(".txt") if not CLASS_FILES.fullmatch(name.name)]
-    images = pair(files, listing.images)
-    if not images and not any("labels" in str(file.parent).lower() for file in files):
-        return labels
-    class_files = _class_files(listing, labels)
-    class_files = class_files if use_class_files else {}
-    names: dict[Name, Mapping[int, str]] = {}
-    label_folders = {file.parent for file in images}
-    for file in files:
-        if file not in images:
-            if (file.parent in label_folders or not images) and not _NOT_LABELS.fullmatch(file.stem):
-                labels.set_aside(file, NO_IMAGE)
-            continue
-        if file.parent not in names:
-            names[file.parent] = _names_for(file, class_files, labels)
-        try:
-            lines = enumerate(listing.text(file).split("\n"), 1)
-        except (OSError, ValueError) as error:
-            labels.set_aside(file, error)
-            continue
-        boxes = [
-            _box(text, names[file.parent], str(file), line)
-            for line, text in lines
-            if text.split("#")[0].strip()
-        ]
-        labels.images[images[file]] = Annotation(boxes, fractions=True)
-    return labels
+@dataclass(frozen=True)
+class _ClassFile:
+    """data.yaml, classes.txt or the like. `key_values` is how many numbers of a line are key points."""
+
+    names: Mapping[int, str] = field(default_factory=dict)
+    key_values: int = 0
+    licence: str | None = None
+    credit: str | None = None
+
+
+class Reader:
+    """Reads label files by the class files around them, unless the user has `named` the classes."""
+
+    def __init__(self, listing: Listing, named: bool) -> None:
+        self.named = named
+        self.class_files: dict[Name, _ClassFile] = {}
+        for name in listing.texts:
+            with suppress(*UNREADABLE):  # `read` comes to it too, and reports it
+                if found := _class_file(LabelFile(listing.root, name)):
+                    self.class_files[name] = found
+        self.with_images = {
+            each for folder in {x.parent for x in listing.images} for each in _lineage(folder)
+        }
+        self._nearest: dict[Name, list[Name]] = {}
+
+    def read(self, file: LabelFile) -> Document | None:
+        if found := self.class_files.get(file.name):
+            return Document(licence=found.licence, credit=found.credit)
+        if self.named and "class" in file.name.stem.lower() and CLASS_FILES.fullmatch(file.name.name):
+            return Document()
+        _class_file(file)  # raises what kept it from being one
+        if file.suffix != ".txt":
+            return None
+        lines = [text.split("#")[0].strip() for text in file.text.split("\n")]
+        if any(lines) and not _LABEL_LINE.search(file.text):
+            return None
+        classes = self._classes_for(file.name)
+        boxes = [_box(text, classes, str(file.name), line) for line, text in enumerate(lines, 1) if text]
+        return Document([Annotation("", boxes, fractions=True)], file.name.stem, list(classes.names.values()))
+
+    def _classes_for(self, label: Name) -> _ClassFile:
+        """The nearest class file, so that datasets side by side each keep their own."""
+        if label.parent not in self._nearest:
+            above = [name for name in self.class_files if label.is_relative_to(_home(name))]
+            aside = [name for name in self.class_files if label.is_relative_to(self._dataset(name))]
+            self._nearest[label.parent] = nearest(above or aside, label)
+        files = self._nearest[label.parent]
+        found = [self.class_files[name] for name in files]
+        key_values = max((each.key_values for each in found), default=0)
+        if self.named or not found:
+            return _ClassFile(key_values=key_values)
+        if any(each.names != found[0].names for each in found):
+            raise ValueError(f"{' and '.join(map(str, files))} name other classes: give them with --classes")
+        return _ClassFile(found[0].names, key_values)
+
+    def _dataset(self, class_file: Name) -> Name:
+        """The folder that a class file serves from a folder with no images, such as cfg/."""
+        return next((each for each in class_file.parents if each in self.with_images), Name())
 
 
 def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> None:
@@ -66,56 +99,45 @@ def write_index(folder: Path, splits: Mapping[str, str], classes: Sequence[str])
     (folder / "data.yaml").write_text(yaml.safe_dump(document, sort_keys=False), encoding="utf-8")
 
 
-def _box(text: str, names: Mapping[int, str], file: str, line: int) -> RawBox:
-    text = text.split("#")[0].strip()
+def _box(text: str, classes: _ClassFile, file: str, line: int) -> RawBox:
     # A comma is a separator where the numbers have decimal points, and a decimal comma otherwise.
     first, *rest = re.split(r"[\s,;]+" if "." in text else r"[\s;]+", text)
     number = numbers([first])
     if number and number[0].is_integer():
-        name = names.get(int(number[0]), str(int(number[0])))
+        name = classes.names.get(int(number[0]), str(int(number[0])))
     else:
         name = first if first.isalpha() else ""
-    match values := numbers(rest):
-        case [x, y, width, height] | [x, y, width, height, _]:  # a fifth number is a confidence
-            return RawBox(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), file, line)
+    values = numbers(rest) or []
+    # Key points follow the box, as many as `kpt_shape` says or each with a visibility of 0, 1 or 2.
+    visibilities = len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2} and 2 in values[6::3]
+    if len(values) in (4, 5, 4 + classes.key_values) or visibilities:  # a fifth number is a confidence
+        x, y, width, height = values[:4]
+        return RawBox(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), file, line)
     return RawBox(name, around(values), file, line, "expected a class, then x y width height or a polygon")
 
 
-def _names_for(
-    file: Name, class_files: Mapping[Name, Mapping[int, str]], labels: Labels
-) -> Mapping[int, str]:
-    """The names in the nearest class file, so that datasets side by side each keep their own."""
-    found = nearest((name for name in class_files if _governs(name, file)), file)
-    names = [{number: name.lower() for number, name in class_files[each].items()} for each in found]
-    if any(other != names[0] for other in names):
-        labels.set_aside(found[0], f"names other classes than {', '.join(map(str, found[1:]))}")
-        return {}
-    labels.declared += names[0].values() if names else ()
-    return names[0] if names else {}
+def _lineage(folder: Name) -> tuple[Name, ...]:
+    return folder, *folder.parents
 
 
-def _governs(class_file: Name, label: Name) -> bool:
+def _home(class_file: Name) -> Name:
     """A class file serves what is below it. One that labelImg left among the labels also serves the rest."""
-    parts = [part.lower() for part in class_file.parent.parts]
-    depth = next((n for n, part in enumerate(parts) if part in ("labels", "images", "train")), len(parts))
-    return label.parts[:depth] == class_file.parts[:depth]
+    parts = class_file.parent.parts
+    inner = (depth for depth, part in enumerate(parts) if part.lower() in ("labels", "images", "train"))
+    return Name(*parts[: next(inner, len(parts))])
 
 
-def _class_files(listing: Listing, labels: Labels) -> dict[Name, Mapping[int, str]]:
-    found: dict[Name, Mapping[int, str]] = {}
-    for file in listing.texts:
-        try:
-            if CLASS_FILES.fullmatch(file.name):
-                found[file] = dict(enumerate(map(str.strip, listing.text(file).strip().splitlines())))
-            elif file.suffix.lower() in (".yaml", ".yml"):
-                # The base loader keeps every value as text: a class named "no" is not False.
-                match document := yaml.load(listing.text(file), yaml.BaseLoader):
-                    case {"names": list(names) | dict(names)}:
-                        items = enumerate(names) if isinstance(names, list) else names.items()
-                        found[file] = {int(number): name for number, name in items if isinstance(name, str)}
-                match document:
-                    case {"roboflow": {"license": str(licence), "url": str(url)}}:
-                        labels.licence, labels.credit = licence, url
-        except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-            labels.set_aside(file, " ".join(str(error).split()))
-    return found
+def _class_file(file: LabelFile) -> _ClassFile | None:
+    if CLASS_FILES.fullmatch(file.name.name):
+        names = [name.strip().lower() for name in file.text.strip().splitlines()]
+        # A labels.txt may just as well list images with their classes.
+        listed = file.name.stem.lower() == "labels" and any(re.search(r"[.,;\t]|\d \w", x) for x in names)
+        return None if listed else _ClassFile(dict(enumerate(names)))
+    match content := file.yaml:
+        case {"names": list(given) | dict(given)}:
+            items = enumerate(given) if isinstance(given, list) else given.items()
+            numbered = {int(number): name.lower() for number, name in items if isinstance(name, str)}
+            points, values = map(int, content.get("kpt_shape") or (0, 0))
+            stated = content["roboflow"] if isinstance(content.get("roboflow"), dict) else {}
+            return _ClassFile(numbered, points * values, stated.get("license"), stated.get("url"))
+    return None

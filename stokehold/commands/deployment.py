@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from curation.errors import UserError
+from curation.whole import whole
 from stokehold.model_files import find_model
 
 app = typer.Typer()
@@ -49,13 +51,15 @@ def detect(
     ] = "auto",
 ) -> None:
     """Find fire in images and videos."""
+    from curation.file_types import MEDIA_SUFFIXES
     from stokehold.detection import Incomplete, find
-    from stokehold.media import SUFFIXES, media
+    from stokehold.media import inputs_of
 
-    files, model_file, printed = media(inputs), find_model(model), json_file == Path("-")
+    listed = inputs_of(inputs)
+    files, model_file, printed = listed.media, find_model(model), json_file == Path("-")
     if json_file and not printed:
         # `--json *.jpg` would take the first photograph for the file to write.
-        foreign = json_file.suffix.lower() in {*SUFFIXES, ".safetensors", ".onnx"} or json_file.is_dir()
+        foreign = json_file.suffix.lower() in {*MEDIA_SUFFIXES, ".safetensors", ".onnx"} or json_file.is_dir()
         given = [model_file, *(file.path for file in files if file.path.exists())]
         if foreign or json_file == out or (json_file.exists() and any(map(json_file.samefile, given))):
             raise UserError(f"--json would overwrite {json_file}: give it a .json file, or - to print")
@@ -66,13 +70,18 @@ def detect(
     text = json.dumps(findings.entries) if json_file else ""
     if json_file and not printed and findings.entries:
         json_file.parent.mkdir(parents=True, exist_ok=True)
-        json_file.write_text(text, encoding="utf-8")
+        # A device or a pipe holds no earlier result, and must stay what it is.
+        special = json_file.exists() and not json_file.is_file()
+        with nullcontext(json_file) if special else whole(json_file.resolve()) as partial:
+            partial.write_text(text, encoding="utf-8")
     if findings.entries:
-        unfinished = {str(file.path) for file in findings.problems}
+        unfinished = {str(file.path) for file in findings.problems} | findings.first_only.keys()
         print(text if printed else "\n".join(_summaries(findings.entries, unfinished)))
         print(f"Ran on {findings.engine}", file=sys.stderr)
     for why in (*findings.set_aside, *findings.failures[1:]):
         print(f"Set aside. {why}", file=sys.stderr)
+    if listed.passed_over:
+        print(typer.format_filename(listed.notice()), file=sys.stderr)
     if findings.failures:
         raise Incomplete(findings)
 
@@ -123,13 +132,14 @@ def _summaries(entries: Sequence[dict[str, Any]], unfinished: set[str]) -> Itera
     for file, run in groupby(entries, lambda entry: entry["file"]):
         own = list(run)
         if "frame" in own[0]:
-            text = _of_video(own) + (", but it could not all be read" if file in unfinished else "")
+            text = _of_video(own)
         else:
             text = "; ".join(
                 f"{one['label']} {one['score']:.2f} at {' '.join(f'{side:.0f}' for side in one['box'])}"
                 for one in own[0]["detections"]
             )
-        yield f"{typer.format_filename(file)}: {text or 'nothing found'}"
+        rest = ", but it could not all be read" if file in unfinished else ""
+        yield f"{typer.format_filename(file)}: {text or 'nothing found'}{rest}"
 
 
 def _of_video(frames: Sequence[dict[str, Any]]) -> str:

@@ -6,7 +6,9 @@ import struct
 import zipfile
 import zlib
 
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
@@ -56,6 +58,27 @@ def test_any_mode_under_any_extension_is_stored_as_it_looks(folder, picture, mod
         assert stored.mode in ("RGB", "L")
         assert stored.format == Image.registered_extensions()[record.path.suffix]
     assert np.abs(read_image(record.path).astype(int) - grey[..., None]).mean() < 3
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_sensors_few_bits_fill_the_range(folder, picture, bits, suffix, mode):
+    shown = np.asarray(picture(1).convert(mode))
+    deep = np.rint(shown / 255 * (2**bits - 1)).astype(np.uint16)
+    folder.write(
+        {f"a{suffix}": cv2.imencode(suffix, deep[..., ::-1] if mode == "RGB" else deep)[1].tobytes()}
+    )
+    [record] = ingested(folder.root)
+    assert np.array_equal(Image.open(record.path).convert(mode), shown)
+
+
+def test_heic_is_read_upright(folder, picture):
+    exif, buffer = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    pillow_heif.from_pillow(picture(1)).save(buffer, quality=95, exif=exif.tobytes())
+    [record] = ingested(folder.write({"IMG_1.HEIC": buffer.getvalue()}))
+    assert np.abs(read_image(record.path).astype(int) - np.rot90(picture(1), -1)).mean() < 3
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])

@@ -17,8 +17,9 @@ from curation.settings import SourceSettings
         ("train/web-fire-voc", "voc", 2057, 3297, 0),
         ("train/fire-smoke-yolo", "yolo", 1277, 2554, 1876),
         ("train/kaggle-fire", "class-folders", 976, 0, 0),
-        ("train/no-fire", "bare", 830, 0, 0),
+        ("train/no-fire", "bare", 823, 0, 0),
         ("bench/indoor", "coco", 418, 560, 0),
+        ("train/more-no-fire", "bare", 1842, 0, 0),
         ("bench/nuisance", "bare", 337, 0, 0),
         ("formats/tensorflow-csv", "tensorflow-csv", 32, 60, 0),
         ("formats/d-fire", "yolo", 3, 1, 1),
@@ -37,7 +38,7 @@ def test_published_counts(public_data, name, kind, images, fire, smoke):
 def test_each_clip_is_a_group_and_one_has_boxes(public_data):
     records = sources.read(public_data / "bench/video", SourceSettings()).records
     clips = {(record.group, record.shows("fire"), bool(record.boxes)) for record in records}
-    assert Counter(clip[1:] for clip in clips) == {(True, True): 1, (True, False): 2, (False, False): 3}
+    assert Counter(clip[1:] for clip in clips) == {(True, True): 1, (True, False): 16, (False, False): 12}
 
 
 def test_copies_are_grouped_with_their_names_scrambled(public_data, tmp_path):

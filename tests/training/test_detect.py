@@ -1,5 +1,6 @@
 """`stokehold detect`, `export-model` and the Python API, as a user meets them."""
 
+import errno
 import json
 import shutil
 from fractions import Fraction
@@ -56,6 +57,31 @@ def assert_boxed(entry, record, scale=1):
     assert entry["detections"][0]["box"] == pytest.approx(
         np.multiply(record.boxes[0].xyxy, scale), abs=4 * scale
     )
+
+
+def test_nothing_is_called_clear_that_was_not_read(fires):
+    Path("recorder").mkdir()
+    Path("recorder/cam.raw").write_bytes(Path("photo.jpg").read_bytes() * 3)
+    Path("recorder/cam.sec").write_bytes(bytes(100))
+    black = Image.new("RGB", (96, 72))
+    black.save("recorder/pages.tif", save_all=True, append_images=[Image.open("photo.jpg")])
+    result = detect("recorder")
+    assert result.stdout.splitlines() == [
+        "recorder/cam.raw: fire in 3 of 3 frames, from 0.0 s to 0.1 s",
+        "recorder/pages.tif: nothing found, but it could not all be read",
+    ]
+    assert "Passed over 1 file (hidden, or no image or video): recorder/cam.sec" in result.stderr
+
+
+def test_a_full_disk_leaves_the_earlier_result(monkeypatch):
+    def fill(path, text, **_):
+        path.write_bytes(text[:5].encode())
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("found.json").write_text("earlier")
+    monkeypatch.setattr(Path, "write_text", fill)
+    assert detect("photo.jpg", "--json", "found.json").exception.errno == errno.ENOSPC
+    assert [path.read_text() for path in Path().glob("found*")] == ["earlier"]
 
 
 def test_a_folder_is_read_and_annotated_and_a_broken_image_set_aside(fires):

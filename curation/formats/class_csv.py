@@ -1,0 +1,52 @@
+"""A CSV of `file,label`, which for clips may go on with `start_s,end_s`."""
+
+import math
+
+from curation.formats.label_file import LabelFile
+from curation.formats.labels import Annotation, Document, Span, numbers
+
+# The columns for each time, in letters only.
+_TIMES = {
+    side: [word + unit for word in words for unit in ("s", "", "sec", "seconds", "time", "times")]
+    for side, words in {
+        "start": ("start", "from", "begin"),
+        "end": ("end", "to", "stop", "until"),
+        "duration": ("duration", "length"),
+    }.items()
+}
+
+
+def read(file: LabelFile) -> Document | None:
+    rows = file.rows("file", "label")
+    return Document([_annotation(line, row) for line, row in rows]) if rows else None
+
+
+def _annotation(line: int, row: dict[str, str]) -> Annotation:
+    annotation = Annotation(row["file"], boxed=False, tags=[row["label"]], line=line)
+    try:
+        annotation.span_s = _span(row)
+    except ValueError as error:
+        annotation.fault = str(error)
+    return annotation
+
+
+def _span(row: dict[str, str]) -> Span:
+    """An empty time is the clip's start or end, unless it may stand in a column that we do not know."""
+    columns = {side: next((name for name in names if name in row), "") for side, names in _TIMES.items()}
+    if not (columns["start"] and (columns["end"] or columns["duration"])):
+        for name in row.keys() - {"file", "label", *columns.values()}:
+            if name and any(map(str.isdigit, row[name])):
+                raise ValueError(f"the column {name!r} is unknown: times must be under start_s and end_s")
+    start, end, duration = (row[name] if name else "" for name in columns.values())
+    start_s = _seconds(start) if start else 0.0
+    end_s = _seconds(end) if end else start_s + _seconds(duration) if duration else math.inf
+    if end_s < start_s:
+        raise ValueError(f"ends at {end}, before it starts at {start}")
+    return start_s, end_s
+
+
+def _seconds(text: str) -> float:
+    parts = numbers(text.split(":"))
+    if not parts or min(parts) < 0:
+        raise ValueError(f"{text!r} is not a time: write seconds, or minutes:seconds")
+    return sum(part * 60**place for place, part in enumerate(reversed(parts)))
