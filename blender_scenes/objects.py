@@ -8,11 +8,15 @@ from blender_scenes import materials
 from blender_scenes.rooms.builder import Lamp
 from blender_scenes.rooms.layout import Room
 from blender_scenes.rooms.mesh import Mesh
-from blender_scenes.scene import Camera
+from blender_scenes.rooms.nuisances import LIGHTS
+from blender_scenes.scene import MAIN_LAMPS, Camera
 
-# Radiance of a lit lens, where a white wall under the main lamps is about 0.5.
-_LENS_RADIANCE = {"alarm": 4.0, "beacon": 25.0, "work": 60.0, "emergency": 25.0}
-_TUBE_RADIANCE = 14.0
+# Of a lit lens, by light group, where a white wall under the main lamps is about 0.5.
+_LENS_RADIANCE = {
+    **dict.fromkeys(MAIN_LAMPS, 14.0),
+    "emergency": 25.0,
+    **{light.group: light.lens_radiance for light in LIGHTS.values()},
+}
 
 
 def clear() -> Any:
@@ -51,7 +55,7 @@ def set_room(room: Room, rng: np.random.Generator) -> None:
         thing = _add_mesh(group or "room", mesh)
         if group:
             thing.lightgroup = group
-            thing.data.materials.append(materials.lens(_LENS_RADIANCE.get(group, _TUBE_RADIANCE)))
+            thing.data.materials.append(materials.lens(_LENS_RADIANCE[group]))
         else:
             thing.data.materials.append(materials.painted(rng))
     for lamp in room.lamps:

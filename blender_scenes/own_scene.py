@@ -9,8 +9,9 @@ import numpy as np
 from blender_scenes import objects
 from blender_scenes.camera_placement import FAR_M, distance
 from blender_scenes.console import quiet
+from blender_scenes.fire_kinds import kind_named_in
 from blender_scenes.rooms.builder import Lamp
-from blender_scenes.scene import KINDS, MAIN_LAMPS, Camera, SceneError, Site, as_vector
+from blender_scenes.scene import MAIN_LAMPS, Camera, SceneError, Site, as_vector
 
 _IGNITION = re.compile(r"(fire|ignition)(?![a-z])|ignitionpoint", re.IGNORECASE)
 _SPAN_M = 1.2  # the widest fire at an empty of scale 1
@@ -70,14 +71,14 @@ def _objects(kind: str) -> list[Any]:
 
 def _site(empty: Any) -> Site:
     position, turn, scale = empty.matrix_world.decompose()
-    kind = next((kind for kind in KINDS if kind in empty.name.lower()), "pool")
+    kind = kind_named_in(empty.name) or "pool"
     headroom = distance(np.add(position, (0, 0, 0.3)), (0, 0, 1)) + 0.3
     headroom = _OPEN_SKY_M if headroom > FAR_M else headroom
     return Site(kind, as_vector(position), turn.to_euler().z, _SPAN_M * abs(scale.x), headroom)
 
 
 def _group_lights(sites: list[Site]) -> None:
-    """Deal the file's lamps to the two main banks. A file with none gets one over each ignition point."""
+    """Split the file's lamps into two banks. A file with none gets one over each ignition point."""
     import bpy
 
     scene = bpy.context.scene

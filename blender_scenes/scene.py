@@ -1,24 +1,19 @@
-"""The plain data that passes between Blender and the generator. Metres, radians, z up."""
+"""The plain data that passes between Blender and the generator. Metres, radians, z up.
+
+An image's id digests the repr of its `View`, so renaming that class, those in it or their fields changes ids.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from blender_scenes.fire_kinds import FIRE_KINDS
+
 Vector = tuple[float, float, float]
+Range = tuple[float, float]  # the lowest and highest of something that is drawn at random
 Gains = Mapping[str, Vector]  # by light group: what its red, green and blue are multiplied by
 
-KINDS = ("pool", "spray", "leak", "cabinet", "lagging", "wall", "deckhead")
-# How far out from its ignition point and how far up the light of each kind of fire is centred.
-_HEARTS_M = {
-    "pool": (0, 0.45),
-    "spray": (0.6, 0.3),
-    "leak": (0.25, 0.45),
-    "cabinet": (0.2, 0.3),
-    "lagging": (0, 0.3),
-    "wall": (0.25, 0.6),
-    "deckhead": (0.35, 0),
-}
 SCENE_SUFFIXES = (".blend", ".glb")
 MAIN_LAMPS = ("lamps_a", "lamps_b")
 
@@ -42,16 +37,17 @@ class Site:
     headroom_m: float
 
     @property
-    def heart(self) -> np.ndarray:
+    def flame_centre(self) -> np.ndarray:
         """The middle of a typical flame here, in free air: where its light comes from."""
-        out, up = _HEARTS_M[self.kind]
-        up = 0.65 * self.headroom_m if self.kind == "deckhead" else min(up, 0.5 * self.headroom_m)
+        kind = FIRE_KINDS[self.kind]
+        out, up = kind.centre_m
+        up = 0.65 * self.headroom_m if kind.reaches_deckhead else min(up, 0.5 * self.headroom_m)
         return np.add(self.position, (out * np.cos(self.yaw), out * np.sin(self.yaw), up))
 
 
 @dataclass(frozen=True)
 class Landmark:
-    """Something that may fool a detector, such as a beacon or a helmet."""
+    """Where a nuisance is, such as a beacon or a helmet. `name` is its key in NUISANCES."""
 
     name: str
     position: Vector

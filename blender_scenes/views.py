@@ -1,18 +1,19 @@
 """Sets up one numbered view in Blender, and traces it once for all the images that it will serve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from blender_scenes import camera_placement, cycles, objects, own_scene
+from blender_scenes.camera_placement import PlacementRanges
 from blender_scenes.rooms.builder import Lamp
 from blender_scenes.rooms.layout import build_room
+from blender_scenes.rooms.nuisances import LIGHTS
 from blender_scenes.scene import MAIN_LAMPS, SceneError, View, as_vector, glow_group
 
 _UNIT_INTENSITY_WATTS = 4 * np.pi**2  # Blender's point lamp of P watts has an intensity of P / (4 pi^2)
 _GLOW_RADIUS_M = 0.22
-_GROUP_OF_LANDMARK = {"alarm-column": "alarm", "beacon": "beacon", "work-lamp": "work", "hot-work": "arc"}
 _WHITE = (1.0, 1.0, 1.0)
 
 
@@ -25,6 +26,7 @@ class ViewOrder:
     width: int
     area: str
     scene: Path | None = None
+    placement: PlacementRanges = field(default_factory=PlacementRanges)
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,18 @@ class Passes:
 def set_view(order: ViewOrder, threads: int) -> View:
     import bpy
 
-    rng = np.random.default_rng([order.seed, order.number, 1])
-    aspect = 3 / 4 if rng.random() < 0.5 else 9 / 16
+    rng, ranges = np.random.default_rng([order.seed, order.number, 1]), order.placement
+    aspect = 3 / 4 if rng.random() < ranges.four_by_three_share else 9 / 16
     size = order.width, 2 * round(order.width * aspect / 2)
     if order.scene:
-        view = _own_view(order.scene, order.number, size, rng)
+        view = _own_view(order.scene, order.number, size, ranges, rng)
     else:
         room = build_room(order.area, rng)
         objects.set_room(room, rng)
         bpy.context.view_layer.update()
-        camera = camera_placement.find_camera(
-            room.main_sites if rng.random() < 0.85 else room.sites, *size, rng
-        )
-        view = camera_placement.survey(camera, room.sites, room.landmarks, rng)
+        aims = room.main_sites if rng.random() < ranges.main_machinery_share else room.sites
+        camera = camera_placement.find_camera(aims, *size, ranges, rng)
+        view = camera_placement.view_from(camera, room.sites, room.landmarks, rng)
     objects.set_camera(view.camera)
     cycles.configure(threads)
     return view
@@ -68,10 +69,10 @@ def trace_passes(view: View, samples: int) -> Passes:
 
     for number, site in enumerate(view.sites):
         objects.add_lamp(
-            Lamp(glow_group(number), as_vector(site.heart), _UNIT_INTENSITY_WATTS), _GLOW_RADIUS_M
+            Lamp(glow_group(number), as_vector(site.flame_centre), _UNIT_INTENSITY_WATTS), _GLOW_RADIUS_M
         )
     present = {thing.lightgroup for thing in bpy.context.scene.objects}
-    wanted = {"emergency", *(_GROUP_OF_LANDMARK.get(mark.name) for mark in view.landmarks)}
+    wanted = {"emergency", *(LIGHTS[mark.name].group for mark in view.landmarks if mark.name in LIGHTS)}
     glows = sorted(present & wanted) + [glow_group(number) for number in range(len(view.sites))]
     cycles.light_only(MAIN_LAMPS)
     full = cycles.trace(samples, 100, {group: {group: _WHITE} for group in MAIN_LAMPS}, ("Depth", "Albedo"))
@@ -81,10 +82,12 @@ def trace_passes(view: View, samples: int) -> Passes:
     return Passes(depth, full.pop("Albedo"), full, half.pop("Albedo"), half)
 
 
-def _own_view(path: Path, number: int, size: tuple[int, int], rng: np.random.Generator) -> View:
+def _own_view(
+    path: Path, number: int, size: tuple[int, int], ranges: PlacementRanges, rng: np.random.Generator
+) -> View:
     sites = own_scene.open_scene(path)
-    cameras = own_scene.own_cameras(*size) or [camera_placement.find_camera(sites, *size, rng)]
-    views = [camera_placement.survey(camera, sites, (), rng) for camera in cameras]
+    cameras = own_scene.own_cameras(*size) or [camera_placement.find_camera(sites, *size, ranges, rng)]
+    views = [camera_placement.view_from(camera, sites, (), rng) for camera in cameras]
     if not any(view.sites for view in views):
         raise SceneError(f"none of the cameras in {path} sees an ignition point")
     return views[number % len(views)]

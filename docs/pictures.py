@@ -9,12 +9,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from blender_scenes.rooms.layout import AREAS
-from blender_scenes.scene import KINDS
+from blender_scenes.fire_kinds import FIRE_KINDS
+from blender_scenes.rooms.areas import AREAS
+from blender_scenes.rooms.nuisances import NUISANCES
 from curation import dataset
 from curation.images import read_image
 from generators.render import capture, path_traced
-from generators.render.capture import Picture
+from generators.render.capture import LabelledImage
 from generators.render.shots import Shot
 from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings
@@ -24,14 +25,12 @@ from generators.stages.plan import planned_views
 SEED, COUNT, TILE = 1, 24, (480, 320)
 FOLDER = Path(__file__).parent / "pictures"
 # Each nuisance, and the landmark that must be near the camera for it to be plain to see.
-NUISANCES = {
-    "alarm-column": "alarm-column", "beacon": "beacon", "crew": "crew", "sign": "sign",
-    "extinguisher": "extinguisher", "work-lamp": "work-lamp", "welding": "hot-work", "grinding": "hot-work",
-    "sodium-lamp": None, "steam": None,
+LANDMARKS = {name: name for name in NUISANCES if name != "hot-work"} | {
+    "welding": "hot-work", "grinding": "hot-work", "sodium-lamp": None, "steam": None,
 }  # fmt: skip
 
 
-def tile(picture: Picture, caption: str = "") -> np.ndarray:
+def tile(picture: LabelledImage, caption: str = "") -> np.ndarray:
     image = cv2.resize(picture.pixels, TILE, interpolation=cv2.INTER_AREA)
     for box in picture.boxes:
         corners = np.reshape(box.xyxy, (2, 2)) * TILE / picture.pixels.shape[1::-1]
@@ -60,7 +59,7 @@ def main(work: Path) -> None:
     subprocess.run([sys.executable, "-m", "stokehold", "generate", str(work), *options], check=True)
     FOLDER.mkdir(exist_ok=True)
     first = dataset.load(work)[:20]
-    save("first", (tile(Picture(read_image(record.path), record.boxes, 1)) for record in first), 4)
+    save("first", (tile(LabelledImage(read_image(record.path), record.boxes, 1)) for record in first), 4)
 
     simulated, drawn = work / ".work/simulations", []
     studio = composing.Studio(work, simulated, SEED, ComposeSettings())
@@ -136,7 +135,7 @@ def main(work: Path) -> None:
             marks = [
                 m
                 for m in plate.view.landmarks
-                if m.name == NUISANCES[name] and camera.frames(m.position, 0.12)
+                if m.name == LANDMARKS[name] and camera.frames(m.position, 0.12)
             ]
             nearness = max((1 / camera.project(mark.position)[2] for mark in marks), default=0.01)
             shown = name in shot.describe(plate)["nuisances"] and not shot.fires and not shot.haze
@@ -156,8 +155,8 @@ def main(work: Path) -> None:
         ]
 
     save("areas", map(area, AREAS), 3)
-    save("kinds", [*map(kind, KINDS), smoke("flame and smoke", True), smoke("smoke alone", False)], 3)
-    save("nuisances", map(nuisance, NUISANCES), 4)
+    save("kinds", [*map(kind, FIRE_KINDS), smoke("flame and smoke", True), smoke("smoke alone", False)], 3)
+    save("nuisances", map(nuisance, LANDMARKS), 4)
     save("renderers", [cell for row in zip(*map(compared, range(4)), strict=True) for cell in row], 4)
 
 

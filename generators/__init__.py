@@ -1,1 +1,4 @@
-"""Synthetic datasets: plans from a seed, flame and smoke fields, compositing, camera and labels."""
+"""Synthetic images and clips with their labels, from a seed.
+
+Each folder imports only from those before it: jobs, volumes, fire, scenery, smoke, camera, render, stages.
+"""

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from blender_scenes.rooms.areas import AREAS
 from curation.section import Section
 
-Area = Literal["main-engine", "generators", "separators", "boiler", "pumps", "switchboard"]
+Area = Literal[*AREAS]  # type: ignore[valid-type]
 Lighting = Literal["full", "partial", "emergency", "blackout"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -43,9 +44,7 @@ class RenderSettings(Section):
     )
     samples: int = Field(default=4, ge=1, le=1024, description="Cycles samples for each pixel of a plate")
     areas: tuple[Area, ...] = Field(
-        default=("main-engine", "generators", "separators", "boiler", "pumps", "switchboard"),
-        min_length=1,
-        description="Kinds of room, taken in turn",
+        default=tuple(AREAS), min_length=1, description="Kinds of room, taken in turn"
     )
 
 

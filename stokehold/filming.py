@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from generators.jobs import store
+from generators.sampling import digest
 from generators.settings import FilmSettings
 from generators.stages import filming
-from generators.stages.plan import PlannedView, digest
+from generators.stages.plan import PlannedView
 from stokehold.fingerprint import fingerprint
 from stokehold.generation import Generation
 
@@ -13,8 +14,8 @@ from stokehold.generation import Generation
 def film(run: Generation, out: Path, views: list[PlannedView], settings: FilmSettings) -> None:
     """In views that `run` has already rendered. The clips go to `out/clips`."""
     with store.reading(run.plated) as plated, store.reading(run.simulated) as simulated:
-        studio = filming.Studio(out / "clips", run.plated, run.simulated, settings, run.seed)
-        filming.make_clips(studio, views, _recipe(run, views, settings, (plated, simulated)), run.workers)
+        film_run = filming.FilmRun(out / "clips", run.plated, run.simulated, settings, run.seed)
+        filming.make_clips(film_run, views, _recipe(run, views, settings, (plated, simulated)), run.workers)
 
 
 def stale_clips(

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from curation import dataset
 from curation.dataset import SPLITS
-from generators.fire import simulations
 from generators.jobs import store
 from generators.jobs.workers import Workers
 from generators.render import path_traced
+from generators.sampling import digest
 from generators.scenery import plates
 from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
-from generators.stages import composing, rendering
-from generators.stages.plan import PlannedView, digest, planned_views
+from generators.stages import composing, rendering, simulating
+from generators.stages.plan import PlannedView, planned_views
 from stokehold import ship
 from stokehold.fingerprint import fingerprint
 
@@ -51,7 +51,7 @@ def run_in(workspace: "Workspace", workers: Workers) -> Generation:
 
 
 def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    simulations.simulate(run.simulated, run.seed, settings, _simulation_code(), run.workers, tuple(splits))
+    simulating.simulate(run.simulated, run.seed, settings, _simulation_code(), run.workers, tuple(splits))
 
 
 def render(run: Generation, views: list[PlannedView]) -> None:
@@ -94,7 +94,7 @@ def prepared_recipes(run: Generation) -> tuple[str, str]:
     """The recipes that `prepare` will give the plates and the simulations."""
     return (
         rendering.recipe(run.seed, run.render_settings, run.scene, _plate_code()),
-        simulations.recipe(run.seed, SimulateSettings(), _simulation_code()),
+        simulating.recipe(run.seed, SimulateSettings(), _simulation_code()),
     )
 
 

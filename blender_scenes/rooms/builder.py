@@ -21,7 +21,7 @@ class Lamp:
     strip: bool = False
 
 
-class Shipyard(Modeller):
+class RoomBuilder(Modeller):
     def __init__(self, rng: np.random.Generator, height_m: float) -> None:
         super().__init__()
         self.rng = rng

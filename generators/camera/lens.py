@@ -6,7 +6,18 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-_SQUEEZED_SHARE = 0.3
+from blender_scenes.scene import Range
+
+
+@dataclass(frozen=True)
+class LensRanges:
+    roll_sd_rad: float = 0.02
+    most_extra_zoom: float = 0.6  # beyond what hides the roll; most lenses have little of it
+    barrel_share: float = 0.6
+    barrel: Range = (0, 0.25)  # the middle is enlarged by this share, beside the corners
+    mirrored_share: float = 0.5
+    squeezed_share: float = 0.3
+    squeeze: Range = (1.2, 1.9)
 
 
 @dataclass(frozen=True)
@@ -14,6 +25,7 @@ class Lens:
     """Zooms about `anchor`, given in shares of the frame, which therefore stays in view.
 
     `squeeze` makes everything taller, as a recorder does that stores a wide picture in a narrow frame.
+    An image's id digests the repr of its lens, so renaming this class or its fields changes ids.
     """
 
     zoom: float = 1.0
@@ -36,15 +48,15 @@ class Lens:
         )
 
 
-def draw_lens(anchor: tuple[float, float], rng: np.random.Generator) -> Lens:
-    roll = rng.normal(0, 0.02)
+def draw_lens(anchor: tuple[float, float], ranges: LensRanges, rng: np.random.Generator) -> Lens:
+    roll = rng.normal(0, ranges.roll_sd_rad)
     return Lens(
-        zoom=round(1 + 2 * abs(roll) + 0.6 * rng.random() ** 2.5, 4),
+        zoom=round(1 + 2 * abs(roll) + ranges.most_extra_zoom * rng.random() ** 2.5, 4),
         anchor=(round(anchor[0], 4), round(anchor[1], 4)),
         roll=round(roll, 4),
-        barrel=round(rng.uniform(0, 0.25) * (rng.random() < 0.6), 4),
-        mirrored=bool(rng.random() < 0.5),
-        squeeze=round(rng.uniform(1.2, 1.9), 3) if rng.random() < _SQUEEZED_SHARE else 1.0,
+        barrel=round(rng.uniform(*ranges.barrel) * (rng.random() < ranges.barrel_share), 4),
+        mirrored=bool(rng.random() < ranges.mirrored_share),
+        squeeze=round(rng.uniform(*ranges.squeeze), 3) if rng.random() < ranges.squeezed_share else 1.0,
     )
 
 

@@ -1,22 +1,21 @@
 """From light to pixels as a surveillance camera does it: exposure, glare, clipping, noise and text."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from blender_scenes.scene import Range
+from generators.camera import overlay
+from generators.sampling import log_uniform
 from generators.scenery.plates import GREY, LUMINANCE
 from generators.settings import CameraSettings
-from generators.stages.plan import log_uniform
 
 _MOST_GAIN = 5.0
 _MOST_LAG, _DIMMEST = 20.0, 0.03  # limits on the light that a slow camera is still set for
 _LEVELS = 4096
 _HEADROOM = 4.0  # light beyond this many whites is clipped before the tone curve
-_PLACES = ("ENGINE ROOM", "E/R AFT", "E/R FWD", "LOWER FLAT", "Camera", "CAM", "CH", "IPC")
-_CLOCKS = ("%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m-%d-%Y %a %H:%M:%S", "%H:%M:%S", "%M:%S")
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Sensor:
 
     `crosstalk` is how much of the red light the other channels pick up, which turns a bright flame white.
     `metering` is the brightness at which the meter stops caring: high values protect highlights.
-    `adapts` is how fully the exposure follows a fire's light; what it leaves burns the picture out.
+    `adaptation` is how fully the exposure follows a fire's light; what it leaves burns the picture out.
     """
 
     target: float
@@ -38,13 +37,13 @@ class Sensor:
     black: float
     bloom: float
     vignette: float
-    adapts: float
+    adaptation: float
 
     def exposure(self, image: np.ndarray, lamplight: float) -> float:
         """`lamplight` is the room's mean luminance without its fires."""
         metered = float(np.minimum(image[::4, ::4] @ LUMINANCE, self.metering).mean())
         before = min(metered, max(lamplight, metered / _MOST_LAG, _DIMMEST))
-        metered = metered**self.adapts * before ** (1 - self.adapts)
+        metered = metered**self.adaptation * before ** (1 - self.adaptation)
         # Like real cameras, it makes up for only part of the dark.
         return min(_MOST_GAIN, self.target / GREY * (GREY / max(metered, 1e-4)) ** 0.75)
 
@@ -61,34 +60,70 @@ class Faults:
     text_seed: int | None
 
 
-def draw_sensor(rng: np.random.Generator) -> Sensor:
-    red, blue = np.exp(rng.normal(0, 0.1, 2))
-    green_leak, blue_leak = log_uniform(rng, 0.002, 0.05), log_uniform(rng, 0.005, 0.1)
-    if rng.random() < 0.18:  # a weak infrared filter turns fire pink and white
-        green_leak = rng.uniform(0.03, 0.2)
-        blue_leak = 0.1 + green_leak * rng.uniform(1.3, 2.4)
+@dataclass(frozen=True)
+class SensorRanges:
+    """Light is linear, with white at 1. Ranges marked log are uniform in the logarithm."""
+
+    target_luminance: Range = (0.08, 0.34)  # log
+    metering_luminance: Range = (0.7, 10)  # log
+    log_balance_sd: float = 0.1  # of red and of blue, beside green
+    green_crosstalk: Range = (0.002, 0.05)  # log
+    blue_crosstalk: Range = (0.005, 0.1)  # log
+    infrared_leak_share: float = 0.18  # a weak infrared filter turns fire pink and white
+    infrared_green_crosstalk: Range = (0.03, 0.2)
+    infrared_blue_per_green: Range = (1.3, 2.4)
+    saturation: Range = (0.65, 1.2)
+    gamma: Range = (1.5, 2.35)
+    knee: Range = (0.55, 1.0)
+    black_level: Range = (-0.04, 0.07)
+    bloom: Range = (0.015, 0.2)  # log
+    vignette: Range = (0, 0.45)
+    adaptation: Range = (0.3, 1.5)  # above 1 counts as 1
+
+
+@dataclass(frozen=True)
+class FaultRanges:
+    """Noise and blur are multiplied by their settings."""
+
+    noise: Range = (0.35, 2.0)  # log
+    blur_px: Range = (0.3, 1.8)  # log; a Gaussian's sigma at a width of 640
+    sharpen: Range = (0, 0.8)
+    highest_quality: int = 95  # of JPEG; the lowest is a setting
+
+
+def draw_sensor(ranges: SensorRanges, rng: np.random.Generator) -> Sensor:
+    red, blue = np.exp(rng.normal(0, ranges.log_balance_sd, 2))
+    green_leak, blue_leak = (
+        log_uniform(rng, *ranges.green_crosstalk),
+        log_uniform(rng, *ranges.blue_crosstalk),
+    )
+    if rng.random() < ranges.infrared_leak_share:
+        green_leak = rng.uniform(*ranges.infrared_green_crosstalk)
+        blue_leak = ranges.blue_crosstalk[1] + green_leak * rng.uniform(*ranges.infrared_blue_per_green)
     return Sensor(
-        target=log_uniform(rng, 0.08, 0.34),
-        metering=log_uniform(rng, 0.7, 10),
+        target=log_uniform(rng, *ranges.target_luminance),
+        metering=log_uniform(rng, *ranges.metering_luminance),
         balance=(red, 1.0, blue),
         crosstalk=(green_leak, blue_leak),
-        saturation=rng.uniform(0.65, 1.2),
-        gamma=rng.uniform(1.5, 2.35),
-        knee=rng.uniform(0.55, 1.0),
-        black=rng.uniform(-0.04, 0.07),
-        bloom=log_uniform(rng, 0.015, 0.2),
-        vignette=rng.uniform(0, 0.45),
-        adapts=min(1.0, rng.uniform(0.3, 1.5)),
+        saturation=rng.uniform(*ranges.saturation),
+        gamma=rng.uniform(*ranges.gamma),
+        knee=rng.uniform(*ranges.knee),
+        black=rng.uniform(*ranges.black_level),
+        bloom=log_uniform(rng, *ranges.bloom),
+        vignette=rng.uniform(*ranges.vignette),
+        adaptation=min(1.0, rng.uniform(*ranges.adaptation)),
     )
 
 
-def draw_faults(settings: CameraSettings, dark: bool, rng: np.random.Generator) -> Faults:
+def draw_faults(
+    settings: CameraSettings, dark: bool, ranges: FaultRanges, rng: np.random.Generator
+) -> Faults:
     night, stamped, quality, text_seed = rng.random(), rng.random(), rng.random(), int(rng.integers(2**31))
     return Faults(
-        noise=settings.noise * log_uniform(rng, 0.35, 2.0),
-        blur_px=settings.blur * log_uniform(rng, 0.3, 1.8),
-        sharpen=rng.uniform(0, 0.8),
-        quality=round(settings.lowest_quality + quality * (95 - settings.lowest_quality)),
+        noise=settings.noise * log_uniform(rng, *ranges.noise),
+        blur_px=settings.blur * log_uniform(rng, *ranges.blur_px),
+        sharpen=rng.uniform(*ranges.sharpen),
+        quality=round(settings.lowest_quality + quality * (ranges.highest_quality - settings.lowest_quality)),
         monochrome=dark and night < settings.monochrome,
         text_seed=text_seed if stamped < settings.time_stamps else None,
     )
@@ -122,16 +157,8 @@ def develop(
         shown, 1 + faults.sharpen, cv2.GaussianBlur(shown, (5, 5), 1.2), -faults.sharpen, 0, dtype=cv2.CV_8U
     )
     if faults.text_seed is not None:
-        _stamp(shown, np.random.default_rng(faults.text_seed), time_s)
+        overlay.stamp(shown, faults.text_seed, time_s)
     return shown
-
-
-def under_text(shape: tuple[int, ...], faults: Faults, time_s: float) -> np.ndarray:
-    """The pixels that on-screen text hides."""
-    page = np.zeros(shape, np.uint8)
-    if faults.text_seed is not None:
-        _stamp(page, np.random.default_rng(faults.text_seed), time_s)
-    return page > 0
 
 
 def _glare(light: np.ndarray, amount: float) -> np.ndarray:
@@ -168,26 +195,3 @@ def _noise(shape: tuple[int, ...], faults: Faults, rng: np.random.Generator) -> 
 def _radius_squared(height: int, width: int) -> np.ndarray:
     y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     return cv2.merge([((x * x + y * y) / 2).astype(np.float32)] * 3)
-
-
-def _stamp(image: np.ndarray, rng: np.random.Generator, time_s: float) -> None:
-    height, width = image.shape[:2]
-    moment = datetime(2015, 1, 1) + timedelta(seconds=rng.uniform(0, 3.5e8) + time_s)
-    font, size = (
-        int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX])),
-        width / 640 * log_uniform(rng, 0.45, 2.0),
-    )
-    ink = ((255, 255, 255), (235, 235, 235), (255, 255, 255), (255, 220, 40), (255, 130, 20))[rng.integers(5)]
-    texts = [moment.strftime(rng.choice(_CLOCKS)), f"{rng.choice(_PLACES)} {rng.integers(1, 17):02d}"]
-    top = rng.random() < 0.6
-    for text, at_top in list(zip(texts, (top, not top), strict=True))[: rng.integers(1, 3)]:
-        (text_width, text_height), _ = cv2.getTextSize(text, font, size, 1)
-        margin = width // 45
-        corner = (
-            margin if rng.random() < 0.5 else width - margin - text_width,
-            margin + text_height if at_top else height - margin,
-        )
-        weight = max(1, round(size * rng.uniform(1.5, 4.5)))
-        if rng.random() < 0.6:
-            cv2.putText(image, text, corner, font, size, (20, 20, 20), weight + 1, cv2.LINE_AA)
-        cv2.putText(image, text, corner, font, size, ink, weight, cv2.LINE_AA)

@@ -1,4 +1,4 @@
-"""Takes one labelled picture: a rendered frame, through the lens and the sensor."""
+"""Takes one labelled image: a rendered frame, through the lens and the sensor."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from curation.dataset import Box
-from generators.camera import sensor
+from generators.camera import overlay, sensor
 from generators.render import labels, layered
-from generators.render.layered import Frame, Gases, Renderer
+from generators.render.layered import FireVolumes, Frame, Renderer
 from generators.render.shots import Shot
+from generators.sampling import stream
 from generators.scenery.plates import LUMINANCE, Plate
 from generators.smoke import haze
-from generators.stages.plan import stream
 
 
 @dataclass(frozen=True)
-class Picture:
+class LabelledImage:
     """RGB uint8 pixels, their boxes, and the gain that they were exposed with."""
 
     pixels: np.ndarray
@@ -29,10 +29,10 @@ def take(
     plate: Plate,
     shot: Shot,
     simulated: Path,
-    renderer: Renderer = layered.compose,
+    renderer: Renderer = layered.render,
     time_s: float = 0.0,
     last_gain: float | None = None,
-) -> Picture:
+) -> LabelledImage:
     """In a clip, exposure moves only part of the way from `last_gain`, as a camera's does."""
     frame = renderer(plate, shot, simulated)
     layered.add_air(frame, plate, shot)
@@ -42,11 +42,11 @@ def take(
     flames, slight = _label_flames(frame, plate, shot, gain, time_s)
     if slight:  # a flame too slight to box is left out of the picture too: no visible fire goes unlabelled
         return take(
-            plate, replace(shot, unseen=(*shot.unseen, *slight)), simulated, renderer, time_s, last_gain
+            plate, replace(shot, glow_only=(*shot.glow_only, *slight)), simulated, renderer, time_s, last_gain
         )
     boxes = (*flames, *_label_plumes(frame, shot, gain))
     noise = stream(shot.name, "noise", time_s)
-    return Picture(
+    return LabelledImage(
         sensor.develop(shot.lens.apply(frame.image), shot.sensor, shot.faults, gain, noise, time_s),
         boxes,
         gain,
@@ -62,38 +62,38 @@ def _label_flames(
     camera, found, slight = plate.view.camera, [], []
     behind = frame.image @ LUMINANCE - sum(light @ LUMINANCE for _, light in frame.flames)
     behind = shot.lens.apply(behind) * gain
-    uncovered = ~sensor.under_text(behind.shape, shot.faults, time_s)
-    for gases, light in frame.flames:
+    uncovered = ~overlay.covered(behind.shape, shot.faults.text_seed, time_s)
+    for volumes, light in frame.flames:
         red = np.ascontiguousarray(light[..., 0])
         exposed = shot.lens.apply(red) * gain
         mask = labels.flame_mask(exposed * uncovered, behind)
         if mask is None:
-            slight += [gases.fire.site] if exposed.any() else []
+            slight += [volumes.fire.site] if exposed.any() else []
             continue
-        middle = np.add(plate.view.sites[gases.fire.site].position, (0, 0, gases.fire.height_m / 2))
+        middle = np.add(plate.view.sites[volumes.fire.site].position, (0, 0, volumes.fire.height_m / 2))
         offset, depth = middle - camera.position, camera.project(middle)[2]
         pixel_m2 = depth**3 / np.linalg.norm(offset) / camera.focal_px**2
-        seen = red[shot.lens.footprint(*red.shape)].sum() * pixel_m2 / gases.intensity[0]
+        seen = red[shot.lens.footprint(*red.shape)].sum() * pixel_m2 / volumes.intensity[0]
         if shot.haze:  # it dims a flame, but hides no part of it
             seen /= haze.transmittance(shot.haze, offset)
         described = {
-            "heat_kw": round(gases.fire.heat_kw, 1),
+            "heat_kw": round(volumes.fire.heat_kw, 1),
             "visible_fraction": round(min(1.0, float(seen)), 2),
         }
-        found.append((mask, {"kind": gases.fire.kind, **described}))
+        found.append((mask, {"kind": volumes.fire.kind, **described}))
     return labels.boxes("fire", list(found)), slight
 
 
 def _label_plumes(frame: Frame, shot: Shot, gain: float) -> list[Box]:
     found = []
-    for gases, opacity, change in frame.plumes:
+    for volumes, opacity, change in frame.plumes:
         shown = shot.lens.apply(frame.image @ LUMINANCE) * gain
         mask = labels.smoke_mask(shot.lens.apply(opacity), shot.lens.apply(change) * gain, shown)
         if mask is not None:
-            found.append((mask, _describe_plume(gases)))
+            found.append((mask, _describe_plume(volumes)))
     return labels.boxes("smoke", list(found))
 
 
-def _describe_plume(gases: Gases) -> dict[str, Any]:
-    assert gases.fire.plume
-    return {"kind": gases.fire.kind, "albedo": gases.fire.plume.albedo, "flaming": bool(gases.flame)}
+def _describe_plume(volumes: FireVolumes) -> dict[str, Any]:
+    assert volumes.fire.plume
+    return {"kind": volumes.fire.kind, "albedo": volumes.fire.plume.albedo, "flaming": bool(volumes.flame)}

@@ -1,4 +1,4 @@
-"""The slow truth: the same room and the same fields, path-traced by Cycles for every frame."""
+"""The reference renderer: the same room and volumes as the layered one's, path-traced by Cycles."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ class PathTracer:
         self.samples = samples
 
     def __call__(self, plate: Plate, shot: Shot, simulated: Path) -> Frame:
-        frame = layered.compose(plate, shot, simulated)
+        frame = layered.render(plate, shot, simulated)
         gains = {
             group: as_vector(np.multiply(gain, plate.lamp_gain if group in MAIN_LAMPS else 1))
             for group, gain in shot.lighting.gains.items()
@@ -35,13 +35,13 @@ class PathTracer:
 
 def save_blend(path: Path, order: views.ViewOrder, plate: Plate, shot: Shot, simulated: Path) -> None:
     views.set_view(order, threads=1)
-    volumes.save_blend(path, shot.lighting.gains, *_volumes(layered.compose(plate, shot, simulated)))
+    volumes.save_blend(path, shot.lighting.gains, *_volumes(layered.render(plate, shot, simulated)))
 
 
 def _volumes(frame: Frame) -> tuple[list[Volume], list[tuple[Volume, float]]]:
     flames = [each.flame for each, _ in frame.flames if each.flame]
     return flames, [
         (each.smoke, min(1.0, each.fire.plume.albedo))
-        for each in frame.gases
+        for each in frame.volumes
         if each.smoke and each.fire.plume
     ]

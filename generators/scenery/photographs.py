@@ -5,26 +5,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from blender_scenes.scene import (
-    KINDS,
-    MAIN_LAMPS,
-    Camera,
-    Landmark,
-    Site,
-    View,
-    as_vector,
-    glow_group,
-    look_at,
-)
+from blender_scenes.fire_kinds import FIRE_KINDS
+from blender_scenes.scene import MAIN_LAMPS, Camera, Landmark, Site, View, as_vector, glow_group, look_at
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.images import read_image
 from generators.fire import physics
+from generators.sampling import log_uniform
 from generators.scenery.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
-from generators.stages.plan import log_uniform
 
 _SITES = 3
-_KIND_ODDS = np.array([4, 1, 2, 1.5, 2, 3, 1]) / 14.5
 _OCCLUDER_ODDS = (0.45, 0.25, 0.15, 0.15)  # of none, one, two and three things before a fire
 _SPREAD_SHARE = 0.35  # the ignition points lie together, as when one fire has spread
 _RECOLOURED_SHARE = 0.4  # with its channels exchanged, anything in a photograph may be a flame's colour
@@ -70,7 +60,7 @@ def plate_of(image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Gener
         for site in sites:
             for _ in range(rng.choice(len(_OCCLUDER_ODDS), p=_OCCLUDER_ODDS)):
                 _occlude(depth, image, camera, site, rng)
-    glows = {glow_group(number): _glow(camera, site.heart, rng) for number, site in enumerate(sites)}
+    glows = {glow_group(number): _glow(camera, site.flame_centre, rng) for number, site in enumerate(sites)}
     lamps = [_anywhere(camera, rng) for _ in range(rng.integers(1, 5))]
     glows["work"] = np.sum([_lamp(camera, position, rng) for position in lamps], axis=0)
     marks = [Landmark("work-lamp", as_vector(lamps[0]))]
@@ -93,7 +83,8 @@ def _site(camera: Camera, allowed: np.ndarray, rng: np.random.Generator) -> Site
     y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
     distance = log_uniform(rng, 1.3, 14)
     position = camera.rays() @ (x + 0.5, y + 0.5, 1) * distance
-    kind = str(rng.choice(KINDS, p=_KIND_ODDS))
+    odds = np.array([kind.photograph_weight for kind in FIRE_KINDS.values()])
+    kind = str(rng.choice(list(FIRE_KINDS), p=odds / odds.sum()))
     return Site(
         kind, as_vector(position), round(rng.uniform(-np.pi, 0), 4), 1.3, round(rng.uniform(2.2, 3.5), 3)
     )

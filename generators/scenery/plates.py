@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import OpenEXR
 from pydantic import TypeAdapter
@@ -30,6 +31,13 @@ class Plate:
     lamps: dict[str, np.ndarray]
     glows: dict[str, np.ndarray]
     lamp_gain: float = 1.0
+
+
+def positions(plate: Plate, stride: int) -> np.ndarray:
+    """Where in the room every `stride`th pixel is, relative to the camera: (height, width, 3)."""
+    depth = plate.depth[stride // 2 :: stride, stride // 2 :: stride]
+    y, x = (np.indices(depth.shape, np.float32) + 0.5) * stride
+    return cv2.transform(cv2.merge([x * depth, y * depth, depth]), plate.view.camera.rays())
 
 
 def save(plate: Plate, path: Path) -> None:

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from blender_scenes.scene import Vector
-from generators.scenery.lighting import positions
-from generators.scenery.plates import Plate
+from generators.scenery.plates import Plate, positions
 
 _OVERALLS, _SKIN, _BOOT = (230, 43, 4), (110, 60, 40), (6, 6, 6)  # linear albedo of 255
 _HELMETS = ((230, 43, 4), (204, 133, 5), (204, 204, 196))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from generators.scenery.lighting import positions
-from generators.scenery.plates import Plate
-from generators.stages.plan import log_uniform
+from blender_scenes.scene import Range
+from generators.sampling import log_uniform
+from generators.scenery.plates import Plate, positions
 
 _STRIDE = 2
 _DEEPEST_M = 25.0
@@ -23,11 +23,18 @@ class Haze:
     seed: int
 
 
-def draw_haze(rng: np.random.Generator) -> Haze:
+@dataclass(frozen=True)
+class HazeRanges:
+    extinction_per_m: Range = (0.025, 0.2)  # log
+    albedo: Range = (0.25, 0.95)
+    layering_per_m: Range = (0, 0.8)
+
+
+def draw_haze(ranges: HazeRanges, rng: np.random.Generator) -> Haze:
     return Haze(
-        round(log_uniform(rng, 0.025, 0.2), 4),
-        round(rng.uniform(0.25, 0.95), 3),
-        round(rng.uniform(0, 0.8), 3),
+        round(log_uniform(rng, *ranges.extinction_per_m), 4),
+        round(rng.uniform(*ranges.albedo), 3),
+        round(rng.uniform(*ranges.layering_per_m), 3),
         int(rng.integers(2**31)),
     )
 
@@ -40,7 +47,7 @@ def transmittance(haze: Haze, offset: np.ndarray) -> np.ndarray:
     )
 
 
-def veil(
+def apply(
     image: np.ndarray,
     haze: Haze,
     plate: Plate,

@@ -21,9 +21,10 @@ from generators.jobs import store, workers
 from generators.render import capture, layered, path_traced
 from generators.render.layered import Renderer
 from generators.render.shots import Shot, draw_shot
+from generators.sampling import digest, stream
 from generators.scenery import photographs, plates
 from generators.settings import ComposeSettings
-from generators.stages.plan import PlannedView, digest, stream
+from generators.stages.plan import PlannedView
 
 _JOB_IMAGES = 32
 _PARTS = ".parts"  # for each job, the records of the images that it has finished, by their number
@@ -85,7 +86,7 @@ class RoomJob:
         renderer: Renderer = (
             path_traced.PathTracer(studio.traced(planned.number), threads=studio.threads)
             if studio.traced
-            else layered.compose
+            else layered.render
         )
         group = f"room-{studio.seed}-{planned.number}"
         for number in numbers:
@@ -118,7 +119,7 @@ class PhotographJob:
         origin = origins.attributes_of(source)
         for number in numbers:
             plate = photographs.plate_of(image, allowed, stream(studio.seed, view, number, "plate"))
-            _, record, jpeg = _make(studio, plate, view, source.group, self.split, number, layered.compose)
+            _, record, jpeg = _make(studio, plate, view, source.group, self.split, number, layered.render)
             yield number, replace(record, attributes={**record.attributes, **origin}), jpeg
 
 
@@ -142,7 +143,7 @@ def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.W
     for job in jobs:
         if isinstance(job, RoomJob) and not job.plate.exists():
             raise UserError(f"{job.plate.parent} is unfinished: run dvc repro")
-    variants = simulations.require_whole(studio.simulated, {job.split for job in jobs})
+    variants = simulations.require_complete(studio.simulated, {job.split for job in jobs})
     recipe = studio.recipe(store.recipe_of(studio.simulated), variants, made_from)
     with store.claim(folder, recipe, partial(_clear, folder)) as drafts:
         missing = _tidy(folder, jobs)

@@ -13,9 +13,10 @@ from blender_scenes.scene import SCENE_SUFFIXES
 from curation.errors import UserError
 from curation.whole import whole
 from generators.jobs import store, workers
+from generators.sampling import digest
 from generators.scenery import plates
 from generators.settings import RenderSettings
-from generators.stages.plan import PlannedView, digest
+from generators.stages.plan import PlannedView
 
 _ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its albedo would blow up
 

@@ -1,11 +1,11 @@
 """A volume as a camera sees it: light and opacity over a window of the picture."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from blender_scenes.scene import Camera, Volume
-from generators.fire.voxels import corners
 from generators.volumes import kernels
 
 Window = tuple[slice, slice]
@@ -21,7 +21,7 @@ class Layer:
     opacity: np.ndarray
 
 
-def see(
+def render(
     volume: Volume, camera: Camera, depth: np.ndarray, near: float = _NEAREST_M, far: float = np.inf
 ) -> Layer:
     """The part of the volume between two depths that is in front of the room's surfaces."""
@@ -56,6 +56,11 @@ def intensity(volume: Volume, camera: Camera) -> tuple[np.ndarray, float]:
     seen = _march(volume, camera, rays, 0.0, limits, 1, 0.0, origin=centre - away * sight)
     *light, area = seen.sum((0, 1)) * spacing.prod()
     return np.array(light), float(area)
+
+
+def corners(volume: Volume) -> np.ndarray:
+    indices = np.array(list(product(*[(0, side - 1) for side in volume.grid.shape[:3]])))
+    return indices @ volume.to_world[:3, :3].T + volume.to_world[:3, 3]
 
 
 def _march(

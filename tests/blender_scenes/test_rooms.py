@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from blender_scenes.rooms.layout import AREAS, build_room
-from blender_scenes.scene import KINDS
+from blender_scenes.fire_kinds import FIRE_KINDS
+from blender_scenes.rooms.areas import AREAS
+from blender_scenes.rooms.layout import build_room
 
 
 @pytest.mark.parametrize("area", AREAS)
@@ -14,5 +15,5 @@ def test_rooms_follow_their_seed_and_are_sound(area):
         vertices = room.meshes[None].vertices
         assert np.isfinite(vertices).all() and room.main_sites
         for site in room.sites:
-            assert site.kind in KINDS and site.headroom_m > 0.4
-            assert (vertices.min(0) < site.heart).all() and (site.heart < vertices.max(0)).all()
+            assert site.kind in FIRE_KINDS and site.headroom_m > 0.4
+            assert (vertices.min(0) < site.flame_centre).all() and (site.flame_centre < vertices.max(0)).all()

@@ -29,7 +29,7 @@ def test_marching_follows_beer_and_lambert_up_to_the_first_surface(wall_m, path_
     to_world = np.diag([0.02, 0.02, 0.02, 1])
     cube = Volume(np.full((51, 51, 51, 2), (1.5, 0), np.float32), np.array([[2, 1, 0]], np.float32), to_world)
     camera = look_at(np.array((0.5, -10, 0.5)), np.array((0.5, 0, 0.5)), 0.2, 64, 64)
-    layer = layers.see(cube, camera, np.full((64, 64), wall_m, np.float32))
+    layer = layers.render(cube, camera, np.full((64, 64), wall_m, np.float32))
     middle = tuple(side // 2 for side in layer.opacity.shape)
     absorbed = 1 - np.exp(-1.5 * path_m)
     assert layer.opacity[middle] == pytest.approx(absorbed, abs=0.015)

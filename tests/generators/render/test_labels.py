@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools import mask as rle
 
-from generators.camera import sensor
-from generators.camera.lens import Lens, draw_lens
+from generators.camera import overlay
+from generators.camera.lens import Lens, LensRanges, draw_lens
 from generators.fire.fires import Plume
 from generators.render import capture, labels
 from generators.render.shots import draw_shot
@@ -29,7 +29,7 @@ def shot(bare_plate):
     drawn = draw_shot(bare_plate, "labels", "train", 1, PLAIN)
     fire = replace(drawn.fires[0], width_m=0.7, height_m=1.6, lean=(0, 0), radiance=40)
     fire = replace(fire, sootiness=1, raggedness=1, patchiness=0)
-    return replace(drawn, fires=(fire,), lens=Lens(), sensor=replace(drawn.sensor, adapts=1))
+    return replace(drawn, fires=(fire,), lens=Lens(), sensor=replace(drawn.sensor, adaptation=1))
 
 
 def test_a_flame_wholly_behind_an_engine_gets_no_box_though_it_glows(bare_plate, shot, simulated):
@@ -58,7 +58,7 @@ def test_haze_dims_a_flame_without_counting_as_hiding_it(bare_plate, shot, simul
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_mask_lies_on_the_flame_through_any_lens(bare_plate, shot, simulated, seed):
-    lens = draw_lens((0.3, 0.6), np.random.default_rng(seed))
+    lens = draw_lens((0.3, 0.6), LensRanges(), np.random.default_rng(seed))
     picture = capture.take(bare_plate, replace(shot, lens=lens), simulated)
     inside = rle.decode(dict(picture.boxes[0].mask)) > 0
     red = picture.pixels[..., 0]
@@ -124,13 +124,13 @@ def test_a_flame_behind_on_screen_text_gets_no_box(bare_plate, shot, simulated, 
     def write_over_the_middle(image, *_):
         image[:, 80:240] = 255
 
-    monkeypatch.setattr(sensor, "_stamp", write_over_the_middle)
+    monkeypatch.setattr(overlay, "stamp", write_over_the_middle)
     stamped = replace(shot, faults=replace(shot.faults, text_seed=0))
     assert capture.take(bare_plate, stamped, simulated).boxes == ()
 
 
 def test_a_slow_camera_stays_exposed_for_the_room_before_the_fire(bare_plate, shot, simulated):
-    slow = replace(shot, sensor=replace(shot.sensor, adapts=0))
+    slow = replace(shot, sensor=replace(shot.sensor, adaptation=0))
     unlit, stuck, quick = (
         capture.take(bare_plate, each, simulated).gain for each in (replace(shot, fires=()), slow, shot)
     )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from blender_scenes.rooms.layout import AREAS
+from blender_scenes.rooms.areas import AREAS
 from generators.scenery import plates
 from generators.settings import PlanSettings, RenderSettings
 from generators.stages.plan import planned_views

@@ -1,0 +1,19 @@
+"""Random numbers that follow from names, so that any image can be drawn alone, on any machine."""
+
+import hashlib
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """A short name for plain data, the same on every machine."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def stream(*names: object) -> np.random.Generator:
+    """Random numbers of their own for each purpose, so that one more draw in one shifts no other."""
+    return np.random.default_rng(int(digest(*names), 16))
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
