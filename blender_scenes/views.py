@@ -18,7 +18,7 @@ _WHITE = (1.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
-class ViewOrder:
+class ViewSpec:
     """All that decides a view: a generated room of `area`, or else the user's `scene` file."""
 
     seed: int
@@ -43,16 +43,16 @@ class Passes:
     glows: dict[str, np.ndarray]
 
 
-def set_view(order: ViewOrder, threads: int) -> View:
+def set_view(spec: ViewSpec, threads: int) -> View:
     import bpy
 
-    rng, ranges = np.random.default_rng([order.seed, order.number, 1]), order.placement
+    rng, ranges = np.random.default_rng([spec.seed, spec.number, 1]), spec.placement
     aspect = 3 / 4 if rng.random() < ranges.four_by_three_share else 9 / 16
-    size = order.width, 2 * round(order.width * aspect / 2)
-    if order.scene:
-        view = _own_view(order.scene, order.number, size, ranges, rng)
+    size = spec.width, 2 * round(spec.width * aspect / 2)
+    if spec.scene:
+        view = _own_view(spec.scene, spec.number, size, ranges, rng)
     else:
-        room = build_room(order.area, rng)
+        room = build_room(spec.area, rng)
         objects.set_room(room, rng)
         bpy.context.view_layer.update()
         aims = room.main_sites if rng.random() < ranges.main_machinery_share else room.sites

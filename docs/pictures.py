@@ -62,10 +62,10 @@ def main(work: Path) -> None:
     save("first", (tile(LabelledImage(read_image(record.path), record.boxes, 1)) for record in first), 4)
 
     simulated, drawn = work / ".work/simulations", []
-    studio = composing.Studio(work, simulated, SEED, ComposeSettings())
+    compose_run = composing.ComposeRun(work, simulated, SEED, ComposeSettings())
     for view in planned_views(PlanSettings(count=COUNT, images_per_view=1)):
         plate = plates.load(work / ".work/plates" / view.plate)
-        drawn += [(plate, studio.shot(plate, view.name, view.split, number)) for number in range(32)]
+        drawn += [(plate, compose_run.shot(plate, view.name, view.split, number)) for number in range(32)]
 
     used: set[str] = set()
 
@@ -148,7 +148,7 @@ def main(work: Path) -> None:
         plate, shot = next(
             pair for pair in drawn[32 * number :] if pair[1].fires and pair[1].fires[0].radiance
         )
-        tracer = path_traced.PathTracer(rendering.order_of(number, SEED, RenderSettings(size=640), None))
+        tracer = path_traced.PathTracer(rendering.view_spec(number, SEED, RenderSettings(size=640), None))
         return [
             tile(capture.take(plate, shot, simulated), "layers"),
             tile(capture.take(plate, shot, simulated, tracer), "Cycles"),

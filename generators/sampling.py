@@ -1,4 +1,8 @@
-"""Random numbers that follow from names, so that any image can be drawn alone, on any machine."""
+"""Random numbers that follow from names, so that any image can be drawn alone, on any machine.
+
+What is drawn comes from the `...Ranges` classes, each beside the function that draws from it. In them a share
+is a chance, and a range is uniform; one marked "log" is uniform in its logarithm.
+"""
 
 import hashlib
 

@@ -67,9 +67,9 @@ def compose(
     cycles: bool = False,
 ) -> int:
     """Gives the number of images with fire."""
-    studio = _studio(run, out, settings, cycles)
+    compose_run = _compose_run(run, out, settings, cycles)
     with store.reading(run.plated) as plated, store.reading(run.simulated):
-        return composing.compose(studio, _jobs(run, views, others), _made_from(plated), run.workers)
+        return composing.compose(compose_run, _jobs(run, views, others), _made_from(plated), run.workers)
 
 
 def compose_workspace(workspace: "Workspace", run: Generation) -> None:
@@ -108,8 +108,8 @@ def stale_images(
 ) -> list[Path]:
     """The images that `prepare` and then `compose` would delete, known before any work is done."""
     plated, simulated = prepared_recipes(run)
-    studio = _studio(run, out, settings, cycles)
-    recipe = studio.recipe(simulated, SimulateSettings().variants, _made_from(plated))
+    compose_run = _compose_run(run, out, settings, cycles)
+    recipe = compose_run.recipe(simulated, SimulateSettings().variants, _made_from(plated))
     return composing.stale(out, _jobs(run, views, others), store.recipe_of(out) == recipe)
 
 
@@ -119,17 +119,17 @@ def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: P
         planned = planned_views(PlanSettings(count=view + 1, images_per_view=1))[view]
         prepare(run, [planned])
         plate = plates.load(run.plated / planned.plate)
-        shot = composing.Studio(run.work, run.simulated, seed, ComposeSettings()).shot(
+        shot = composing.ComposeRun(run.work, run.simulated, seed, ComposeSettings()).shot(
             plate, planned.name, planned.split, image
         )
         path_traced.save_blend(
-            path, rendering.order_of(view, seed, run.render_settings, scene), plate, shot, run.simulated
+            path, rendering.view_spec(view, seed, run.render_settings, scene), plate, shot, run.simulated
         )
 
 
-def _studio(run: Generation, out: Path, settings: ComposeSettings, cycles: bool) -> composing.Studio:
-    traced = partial(rendering.order_of, seed=run.seed, settings=run.render_settings, scene=run.scene)
-    return composing.Studio(out, run.simulated, run.seed, settings, traced if cycles else None)
+def _compose_run(run: Generation, out: Path, settings: ComposeSettings, cycles: bool) -> composing.ComposeRun:
+    traced = partial(rendering.view_spec, seed=run.seed, settings=run.render_settings, scene=run.scene)
+    return composing.ComposeRun(out, run.simulated, run.seed, settings, traced if cycles else None)
 
 
 def _jobs(run: Generation, views: list[PlannedView], others: list[composing.Job]) -> list[composing.Job]:
@@ -145,4 +145,4 @@ def _plate_code() -> str:
 
 
 def _made_from(plated: str) -> str:
-    return digest(plated, fingerprint("generators.stages.composing.finish"))
+    return digest(plated, fingerprint("generators.stages.composing.compose_job"))

@@ -26,7 +26,7 @@ def run_in(out: Path, seed: int, size: int, workers: Workers, scene: Path | None
     if size % 2:
         raise UserError(f"--size must be even, not {size}")
     if scene:
-        rendering.content(scene)  # refuses a wrong path before any folder is made
+        rendering.scene_digest(scene)  # refuses a wrong path before any folder is made
     # A cluster's workers start elsewhere, so every path is absolute.
     work = out.absolute() / _WORK
     return Generation(work, seed, workers, scene and scene.resolve(), RenderSettings(size=size))

@@ -62,7 +62,7 @@ class Faults:
 
 @dataclass(frozen=True)
 class SensorRanges:
-    """Light is linear, with white at 1. Ranges marked log are uniform in the logarithm."""
+    """Light is linear, with white at 1."""
 
     target_luminance: Range = (0.08, 0.34)  # log
     metering_luminance: Range = (0.7, 10)  # log

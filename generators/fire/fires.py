@@ -16,10 +16,7 @@ from generators.sampling import log_uniform
 
 @dataclass(frozen=True)
 class FireRanges:
-    """What the fires of an image are drawn from. What differs from kind to kind is in FIRE_KINDS.
-
-    A share is a chance. Ranges are uniform, but for those marked log, which are uniform in the logarithm.
-    """
+    """What the fires of an image are drawn from. What differs from kind to kind is in FIRE_KINDS."""
 
     count_shares: tuple[float, ...] = (0.62, 0.25, 0.13)  # of one, two and three fires
     smallest_width_m: float = 0.06  # the widest is the ignition point's span

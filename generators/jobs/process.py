@@ -42,7 +42,7 @@ class Process:
                 process_group=0,  # Ctrl-C is the parent's to handle
             )
 
-    def do(self, job: bytes) -> None:
+    def run_job(self, job: bytes) -> None:
         """Call a pickled function, and raise what it raises."""
         self.jobs += 1
         try:

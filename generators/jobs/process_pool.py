@@ -1,4 +1,4 @@
-"""The processes that work for one machine's threads, be those this command's own or a Dask worker's."""
+"""One machine's pool of processes: one for each thread that runs jobs, here or in a Dask worker."""
 
 import hashlib
 import socket
@@ -14,12 +14,12 @@ TRIES = 3
 _PACKAGES = ("blender_scenes", "curation", "generators")
 
 _lock = threading.Lock()
-_hired: dict[int, tuple[str, Process]] = {}  # by thread, with the name of the shift
+_processes: dict[int, tuple[str, Process]] = {}  # by thread, with the name of the batch
 _ended: set[str] = set()
 
 
 @dataclass(frozen=True)
-class Shift:
+class Batch:
     """One list of jobs. Its processes serve no other, so none holds files of an earlier recipe in memory.
 
     Another machine must see the `shared` folder, and have the `source` that `source_digest` gives here.
@@ -31,28 +31,28 @@ class Shift:
     source: str | None = None
 
 
-def do(shift: Shift, job: bytes) -> str | None:
+def run_job(batch: Batch, job: bytes) -> str | None:
     """Do a job in this thread's process, and again in a new one if that crashes. Says how it last crashed."""
     for attempt in range(1, TRIES + 1):
-        if not (process := _process(shift, fresh=attempt > 1)):
+        if not (process := _process(batch, fresh=attempt > 1)):
             break
         try:
-            process.do(job)
+            process.run_job(job)
             break
         except CrashError as crash:
             if attempt == TRIES:
                 return str(crash)
-            if shift.name not in _ended:
+            if batch.name not in _ended:
                 print(f"\nA worker crashed ({crash}), so its job is done again", file=sys.stderr)
     return None
 
 
-def dismiss(shift: Shift) -> None:
-    """End the shift's processes, busy or not, and start no more."""
+def shut_down(batch: Batch) -> None:
+    """End the batch's processes, busy or not, and start no more."""
     with _lock:
-        _ended.add(shift.name)
-        for thread in [thread for thread, (name, _) in _hired.items() if name == shift.name]:
-            _hired.pop(thread)[1].end()
+        _ended.add(batch.name)
+        for thread in [thread for thread, (name, _) in _processes.items() if name == batch.name]:
+            _processes.pop(thread)[1].end()
 
 
 def source_digest() -> str:
@@ -62,24 +62,24 @@ def source_digest() -> str:
     return digest.hexdigest()
 
 
-def _process(shift: Shift, fresh: bool) -> Process | None:
+def _process(batch: Batch, fresh: bool) -> Process | None:
     thread = threading.get_ident()
     with _lock:
-        if shift.name in _ended:
+        if batch.name in _ended:
             return None
-        if thread in _hired:
-            name, process = _hired[thread]
-            if name == shift.name and process.jobs < shift.jobs_per_process and not fresh:
+        if thread in _processes:
+            name, process = _processes[thread]
+            if name == batch.name and process.jobs < batch.jobs_per_process and not fresh:
                 return process
-            _hired.pop(thread)[1].end()
-        _check(shift)
-        _hired[thread] = shift.name, Process()
-        return _hired[thread][1]
+            _processes.pop(thread)[1].end()
+        _check(batch)
+        _processes[thread] = batch.name, Process()
+        return _processes[thread][1]
 
 
-def _check(shift: Shift) -> None:
+def _check(batch: Batch) -> None:
     worker = f"the worker on {socket.gethostname()}"
-    if shift.source and shift.source != source_digest():
+    if batch.source and batch.source != source_digest():
         raise UserError(f"{worker} has other Stokehold code than this command: install the same on both")
-    if shift.shared and not shift.shared.is_dir():
-        raise UserError(f"{worker} cannot see {shift.shared.parent}: every machine needs it at that path")
+    if batch.shared and not batch.shared.is_dir():
+        raise UserError(f"{worker} cannot see {batch.shared.parent}: every machine needs it at that path")

@@ -44,16 +44,16 @@ def run[Job](
     """
     if not jobs:
         return
-    shift = process_pool.Shift(secrets.token_hex(8), SCENES_PER_PROCESS if recycle else len(jobs))
+    batch = process_pool.Batch(secrets.token_hex(8), SCENES_PER_PROCESS if recycle else len(jobs))
     if isinstance(workers, str):
-        shift = replace(shift, shared=shared, source=process_pool.source_digest())
+        batch = replace(batch, shared=shared, source=process_pool.source_digest())
     crashes: list[tuple[Job, str]] = []
     with (
-        _executor(workers, partial(process_pool.dismiss, shift)) as executor,
+        _executor(workers, partial(process_pool.shut_down, batch)) as executor,
         tqdm(total=len(jobs), desc=doing, mininterval=2, smoothing=0.05) as progress,
     ):
         try:
-            for job, crash in _outcomes(executor, shift, work, jobs):
+            for job, crash in _outcomes(executor, batch, work, jobs):
                 if crash:
                     crashes.append((job, crash))
                 else:
@@ -92,13 +92,13 @@ def _threads(count: int, at_end: Callable[[], None]) -> Iterator[Executor]:
 
 
 def _outcomes[Job](
-    executor: Executor, shift: process_pool.Shift, work: Callable[[Job], object], jobs: Sequence[Job]
+    executor: Executor, batch: process_pool.Batch, work: Callable[[Job], object], jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, str | None]]:
     """Each job as it ends, with how it crashed if it did."""
     running: dict[Future[str | None], Job] = {}
     ended: SimpleQueue[Future[str | None]] = SimpleQueue()
     for number, job in enumerate(jobs, 1):
-        future = executor.submit(process_pool.do, shift, pickle.dumps(partial(work, job)))
+        future = executor.submit(process_pool.run_job, batch, pickle.dumps(partial(work, job)))
         running[future] = job
         future.add_done_callback(ended.put)
         while len(running) > (_JOBS_AHEAD if number < len(jobs) else 0):

@@ -18,8 +18,8 @@ SAMPLES = 8
 class PathTracer:
     """A renderer for the shots of one view. The plate gives it only the lamps' level and smoke labels."""
 
-    def __init__(self, order: views.ViewOrder, samples: int = SAMPLES, threads: int = 1) -> None:
-        views.set_view(order, threads)
+    def __init__(self, spec: views.ViewSpec, samples: int = SAMPLES, threads: int = 1) -> None:
+        views.set_view(spec, threads)
         self.samples = samples
 
     def __call__(self, plate: Plate, shot: Shot, simulated: Path) -> Frame:
@@ -33,8 +33,8 @@ class PathTracer:
         return replace(frame, image=np.ascontiguousarray(image), flames=flames)
 
 
-def save_blend(path: Path, order: views.ViewOrder, plate: Plate, shot: Shot, simulated: Path) -> None:
-    views.set_view(order, threads=1)
+def save_blend(path: Path, spec: views.ViewSpec, plate: Plate, shot: Shot, simulated: Path) -> None:
+    views.set_view(spec, threads=1)
     volumes.save_blend(path, shot.lighting.gains, *_volumes(layered.render(plate, shot, simulated)))
 
 

@@ -1,12 +1,22 @@
 """Makes a plate of a real no-fire photograph, with places for a fire and an estimate of its glow."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from blender_scenes.fire_kinds import FIRE_KINDS
-from blender_scenes.scene import MAIN_LAMPS, Camera, Landmark, Site, View, as_vector, glow_group, look_at
+from blender_scenes.scene import (
+    MAIN_LAMPS,
+    Camera,
+    Landmark,
+    Range,
+    Site,
+    View,
+    as_vector,
+    glow_group,
+    look_at,
+)
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.images import read_image
@@ -15,12 +25,23 @@ from generators.sampling import log_uniform
 from generators.scenery.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
 
 _SITES = 3
-_OCCLUDER_ODDS = (0.45, 0.25, 0.15, 0.15)  # of none, one, two and three things before a fire
-_SPREAD_SHARE = 0.35  # the ignition points lie together, as when one fire has spread
-_RECOLOURED_SHARE = 0.4  # with its channels exchanged, anything in a photograph may be a flame's colour
-_HOT_WORK_SHARE = 0.2
 _FAR_M = 17.0
 _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class PhotographRanges:
+    """What is imagined of a photograph, whose depth and lights are unknown."""
+
+    distance_m: Range = (1.3, 14)  # log; to an ignition point
+    headroom_m: Range = (2.2, 3.5)
+    occluder_shares: tuple[float, ...] = (0.45, 0.25, 0.15, 0.15)  # of none to three things before a fire
+    spread_share: float = 0.35  # the ignition points lie together, as when one fire has spread
+    recoloured_share: float = 0.4  # with its channels exchanged, anything may be a flame's colour
+    hot_work_share: float = 0.2
+
+
+RANGES = PhotographRanges()
 
 
 def read(record: Record, size: int) -> tuple[np.ndarray, np.ndarray | None]:
@@ -38,10 +59,12 @@ def read(record: Record, size: int) -> tuple[np.ndarray, np.ndarray | None]:
     return image, allowed
 
 
-def plate_of(image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Generator) -> Plate:
+def plate_of(
+    image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Generator, ranges: PhotographRanges = RANGES
+) -> Plate:
     """Depth is unknown, so each call imagines anew how far away the fire is and what stands before it."""
     height, width = image.shape[:2]
-    channels = rng.permutation(3) if rng.random() < _RECOLOURED_SHARE else np.arange(3)
+    channels = rng.permutation(3) if rng.random() < ranges.recoloured_share else np.arange(3)
     light = cv2.LUT(image.take(channels, axis=2), _LINEAR)
     mean = max(float(light[::4, ::4].mean()), 0.03)
     albedo = 0.04 + light / (light + 1.5 * mean) * 0.7
@@ -52,19 +75,19 @@ def plate_of(image: np.ndarray, allowed: np.ndarray | None, rng: np.random.Gener
     camera = look_at(np.zeros(3), sight, 2 * np.arctan(0.7 * width / max(width, height)), width, height)
     depth = np.full((height, width), _FAR_M, np.float32)
     ground = _visible(image) if allowed is None else allowed
-    sites = [_site(camera, ground, rng) for _ in range(_SITES)]
+    sites = [_site(camera, ground, ranges, rng) for _ in range(_SITES)]
     if allowed is None:
-        if rng.random() < _SPREAD_SHARE:
+        if rng.random() < ranges.spread_share:
             places = sites[0].position + rng.normal(0, (0.3, 0.3, 0.35), (_SITES, 3))
             sites = [replace(site, position=as_vector(at)) for site, at in zip(sites, places, strict=True)]
         for site in sites:
-            for _ in range(rng.choice(len(_OCCLUDER_ODDS), p=_OCCLUDER_ODDS)):
+            for _ in range(rng.choice(len(ranges.occluder_shares), p=ranges.occluder_shares)):
                 _occlude(depth, image, camera, site, rng)
     glows = {glow_group(number): _glow(camera, site.flame_centre, rng) for number, site in enumerate(sites)}
     lamps = [_anywhere(camera, rng) for _ in range(rng.integers(1, 5))]
     glows["work"] = np.sum([_lamp(camera, position, rng) for position in lamps], axis=0)
     marks = [Landmark("work-lamp", as_vector(lamps[0]))]
-    if rng.random() < _HOT_WORK_SHARE:
+    if rng.random() < ranges.hot_work_share:
         arc = _anywhere(camera, rng)
         glows["arc"] = _glow(camera, arc, rng) * log_uniform(rng, 0.3, 5)
         marks.append(Landmark("hot-work", as_vector(arc)))
@@ -79,15 +102,14 @@ def _visible(image: np.ndarray) -> np.ndarray:
     return dark if dark.any() else np.broadcast_to(low, dark.shape)
 
 
-def _site(camera: Camera, allowed: np.ndarray, rng: np.random.Generator) -> Site:
+def _site(camera: Camera, allowed: np.ndarray, ranges: PhotographRanges, rng: np.random.Generator) -> Site:
     y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
-    distance = log_uniform(rng, 1.3, 14)
+    distance = log_uniform(rng, *ranges.distance_m)
     position = camera.rays() @ (x + 0.5, y + 0.5, 1) * distance
     odds = np.array([kind.photograph_weight for kind in FIRE_KINDS.values()])
     kind = str(rng.choice(list(FIRE_KINDS), p=odds / odds.sum()))
-    return Site(
-        kind, as_vector(position), round(rng.uniform(-np.pi, 0), 4), 1.3, round(rng.uniform(2.2, 3.5), 3)
-    )
+    yaw, headroom_m = round(rng.uniform(-np.pi, 0), 4), round(rng.uniform(*ranges.headroom_m), 3)
+    return Site(kind, as_vector(position), yaw, span_m=1.3, headroom_m=headroom_m)
 
 
 def _glow(camera: Camera, source: np.ndarray, rng: np.random.Generator) -> np.ndarray:

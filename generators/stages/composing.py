@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 from pydantic import TypeAdapter
 
-from blender_scenes.views import ViewOrder
+from blender_scenes.views import ViewSpec
 from curation import dataset, origins
 from curation.dataset import SPLITS, Record, Split
 from curation.errors import UserError
@@ -34,14 +34,14 @@ Image = tuple[int, Record, bytes]  # its number in the view, its record and its 
 
 
 @dataclass(frozen=True)
-class Studio:
-    """What the jobs of one run share. With `traced`, which orders a view by number, Cycles renders."""
+class ComposeRun:
+    """What the jobs of one run share. With `traced`, which gives a view's spec by number, Cycles renders."""
 
     folder: Path
     simulated: Path
     seed: int
     settings: ComposeSettings
-    traced: Callable[[int], ViewOrder] | None = None
+    traced: Callable[[int], ViewSpec] | None = None
     threads: int = 1  # for Cycles, in each job
 
     def shot(self, plate: plates.Plate, view: str, split: Split, number: int) -> Shot:
@@ -52,7 +52,7 @@ class Studio:
         return "cycles" if self.traced else "layers"
 
     def recipe(self, simulated: str, variants: int, made_from: str) -> str:
-        """`made_from` names the plates and the code of `finish`. A change makes every image stale."""
+        """`made_from` names the plates and the code of `compose_job`. A change makes every image stale."""
         return digest(self.seed, self.settings, (simulated, variants), self.renderer, made_from)
 
     @cached_property
@@ -81,16 +81,16 @@ class RoomJob:
     def numbers(self) -> range:
         return range(self.planned.images)
 
-    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
+    def images(self, run: ComposeRun, numbers: Sequence[int]) -> Iterator[Image]:
         plate, planned = plates.load(self.plate), self.planned
         renderer: Renderer = (
-            path_traced.PathTracer(studio.traced(planned.number), threads=studio.threads)
-            if studio.traced
+            path_traced.PathTracer(run.traced(planned.number), threads=run.threads)
+            if run.traced
             else layered.render
         )
-        group = f"room-{studio.seed}-{planned.number}"
+        group = f"room-{run.seed}-{planned.number}"
         for number in numbers:
-            yield _make(studio, plate, planned.name, group, self.split, number, renderer)
+            yield _make(run, plate, planned.name, group, self.split, number, renderer)
 
 
 @dataclass(frozen=True)
@@ -113,13 +113,13 @@ class PhotographJob:
     def split(self) -> Split:
         return split_of(self.photograph.group)
 
-    def images(self, studio: Studio, numbers: Sequence[int]) -> Iterator[Image]:
+    def images(self, run: ComposeRun, numbers: Sequence[int]) -> Iterator[Image]:
         source, view = self.photograph, self.view
         image, allowed = photographs.read(source, self.size)
         origin = origins.attributes_of(source)
         for number in numbers:
-            plate = photographs.plate_of(image, allowed, stream(studio.seed, view, number, "plate"))
-            _, record, jpeg = _make(studio, plate, view, source.group, self.split, number, layered.render)
+            plate = photographs.plate_of(image, allowed, stream(run.seed, view, number, "plate"))
+            _, record, jpeg = _make(run, plate, view, source.group, self.split, number, layered.render)
             yield number, replace(record, attributes={**record.attributes, **origin}), jpeg
 
 
@@ -127,7 +127,7 @@ Job = RoomJob | PhotographJob
 
 
 def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> list[Job]:
-    """Deal `count` images to the photographs as evenly as they go."""
+    """Share `count` images among the photographs as evenly as they go."""
     jobs: list[Job] = []
     for place, photograph in enumerate(sorted(backgrounds, key=lambda record: record.id)):
         numbers = range(len(range(place, count, len(backgrounds))))
@@ -137,19 +137,19 @@ def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> lis
     return jobs
 
 
-def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.Workers) -> int:
+def compose(run: ComposeRun, jobs: Sequence[Job], made_from: str, pool: workers.Workers) -> int:
     """Gives the number of images with fire."""
-    folder, renderer = studio.folder, studio.renderer
+    folder, renderer = run.folder, run.renderer
     for job in jobs:
         if isinstance(job, RoomJob) and not job.plate.exists():
             raise UserError(f"{job.plate.parent} is unfinished: run dvc repro")
-    variants = simulations.require_complete(studio.simulated, {job.split for job in jobs})
-    recipe = studio.recipe(store.recipe_of(studio.simulated), variants, made_from)
+    variants = simulations.require_complete(run.simulated, {job.split for job in jobs})
+    recipe = run.recipe(store.recipe_of(run.simulated), variants, made_from)
     with store.claim(folder, recipe, partial(_clear, folder)) as drafts:
         missing = _tidy(folder, jobs)
-        studio = replace(studio, threads=workers.threads_each(pool, len(missing)))
-        work = partial(finish, studio, drafts)
-        workers.run(work, missing, pool, "composing", recycle=bool(studio.traced), shared=drafts)
+        run = replace(run, threads=workers.threads_each(pool, len(missing)))
+        work = partial(compose_job, run, drafts)
+        workers.run(work, missing, pool, "composing", recycle=bool(run.traced), shared=drafts)
         # Listing the folders again also makes NFS forget that the new files were not there.
         if missing and _tidy(folder, jobs):
             raise UserError(f"some of the workers' files have not reached {folder}: run again to go on")
@@ -163,20 +163,20 @@ def compose(studio: Studio, jobs: Sequence[Job], made_from: str, pool: workers.W
                     burning += bool(record.shows("fire"))
                     yield replace(record, path=folder / "images" / record.path)
 
-        about = {"description": "Synthetic fires by Stokehold", "seed": studio.seed, "renderer": renderer}
+        about = {"description": "Synthetic fires by Stokehold", "seed": run.seed, "renderer": renderer}
         dataset.save(folder, records(), about, drafts)
     return burning
 
 
-def finish(studio: Studio, drafts: Path, job: Job) -> None:
+def compose_job(run: ComposeRun, drafts: Path, job: Job) -> None:
     """Make the images that the job still lacks, keeping each as it is made."""
-    done = _finished(studio.folder, job)
-    for number, record, jpeg in job.images(studio, [each for each in job.numbers if each not in done]):
+    done = _finished(run.folder, job)
+    for number, record, jpeg in job.images(run, [each for each in job.numbers if each not in done]):
         # Recorded first, so that no interruption leaves an image that would pass for the user's.
         done[number] = record
-        with whole(_part(studio.folder, job), drafts) as path:
+        with whole(_part(run.folder, job), drafts) as path:
             path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
-        with whole(studio.folder / "images" / record.path, drafts) as path:
+        with whole(run.folder / "images" / record.path, drafts) as path:
             path.write_bytes(jpeg)
 
 
@@ -225,16 +225,16 @@ def _finished(folder: Path, job: Job) -> dict[int, Record]:
 
 
 def _make(
-    studio: Studio, plate: plates.Plate, view: str, group: str, split: Split, number: int, renderer: Renderer
+    run: ComposeRun, plate: plates.Plate, view: str, group: str, split: Split, number: int, renderer: Renderer
 ) -> Image:
-    shot = studio.shot(plate, view, split, number)
-    picture = capture.take(plate, shot, studio.simulated, renderer)
+    shot = run.shot(plate, view, split, number)
+    picture = capture.take(plate, shot, run.simulated, renderer)
     _, encoded = cv2.imencode(
         ".jpg", picture.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.faults.quality]
     )
     height, width = plate.depth.shape
     record = Record(
-        shot.identity(plate, studio.simulated), Path(_file_name(view, number)), width, height,
+        shot.identity(plate, run.simulated), Path(_file_name(view, number)), width, height,
         dataset.SYNTHETIC, group, picture.boxes, dataset.CLASSES,
         split=split, view=view, attributes=shot.describe(plate),
     )  # fmt: skip

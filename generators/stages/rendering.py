@@ -21,11 +21,11 @@ from generators.stages.plan import PlannedView
 _ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its albedo would blow up
 
 
-def order_of(number: int, seed: int, settings: RenderSettings, scene: Path | None) -> views.ViewOrder:
+def view_spec(number: int, seed: int, settings: RenderSettings, scene: Path | None) -> views.ViewSpec:
     # An extra step every five views keeps five areas from falling in step with the five turns of the splits.
     turn = number + (number // 5 if len(settings.areas) % 5 == 0 else 0) + seed
     area = "own-ship" if scene else settings.areas[turn % len(settings.areas)]
-    return views.ViewOrder(seed, number, settings.size, area, scene)
+    return views.ViewSpec(seed, number, settings.size, area, scene)
 
 
 def render(
@@ -48,10 +48,10 @@ def render(
 
 
 def recipe(seed: int, settings: RenderSettings, scene: Path | None, code: str) -> str:
-    return digest(seed, settings, scene and content(scene), code)
+    return digest(seed, settings, scene and scene_digest(scene), code)
 
 
-def content(scene: Path) -> str:
+def scene_digest(scene: Path) -> str:
     if not scene.is_file():
         raise UserError(f"{scene}: no such file")
     if scene.suffix.lower() not in SCENE_SUFFIXES:
@@ -76,14 +76,14 @@ def _render_one(
 def write_plate(
     seed: int, settings: RenderSettings, scene: Path | None, threads: int, number: int, path: Path
 ) -> None:
-    order = order_of(number, seed, settings, scene)
-    view = views.set_view(order, threads)
+    spec = view_spec(number, seed, settings, scene)
+    view = views.set_view(spec, threads)
     passes = views.trace_passes(view, settings.samples)
     lit = np.sum(list(passes.lamps.values()), axis=0) @ plates.LUMINANCE
     gain = plates.GREY / max(float(np.median(lit)), 0.25 * float(lit.mean()), 1e-6)
     plate = plates.Plate(
         view,
-        order.area,
+        spec.area,
         passes.depth,
         passes.albedo + _ALBEDO_FLOOR,
         {group: image * gain for group, image in passes.lamps.items()},

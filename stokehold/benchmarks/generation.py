@@ -61,9 +61,11 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
 def _compare(work: Path, size: int, view: PlannedView) -> None:
     """The view's first image, whatever it shows, by both renderers. Building the room is not timed."""
     plate, simulated = plates.load(work / "plates" / view.plate), work / "simulations"
-    shot = composing.Studio(work, simulated, _SEED, ComposeSettings()).shot(plate, view.name, view.split, 0)
+    shot = composing.ComposeRun(work, simulated, _SEED, ComposeSettings()).shot(
+        plate, view.name, view.split, 0
+    )
     layered = capture.take(plate, shot, simulated)
-    tracer = path_traced.PathTracer(rendering.order_of(view.number, _SEED, RenderSettings(size=size), None))
+    tracer = path_traced.PathTracer(rendering.view_spec(view.number, _SEED, RenderSettings(size=size), None))
     started = time.process_time()
     traced = capture.take(plate, shot, simulated, tracer)
     result = {

@@ -83,8 +83,8 @@ def test_an_error_ends_the_run_without_waiting_for_busy_workers(toys, tmp_path):
 def test_a_worker_with_other_code_or_without_the_folder_refuses(tmp_path, changes, cause):
     shared = tmp_path / changes.get("shared", ".")
     with pytest.raises(UserError, match=cause):
-        process_pool.do(
-            process_pool.Shift("refused", 1, shared, changes.get("source", process_pool.source_digest())), b""
+        process_pool.run_job(
+            process_pool.Batch("refused", 1, shared, changes.get("source", process_pool.source_digest())), b""
         )
 
 

@@ -108,11 +108,11 @@ def test_bad_input_gets_one_line_and_changes_nothing(command, tmp_path, argument
 def test_layers_agree_with_path_tracing(generated, simulated):
     def compare():
         plate = plates.load(generated / ".work/plates/view-000000.exr")
-        studio = composing.Studio(
+        compose_run = composing.ComposeRun(
             generated, simulated, 5, ComposeSettings(fire_share=1, smoke_share=0, lighting={"full": 1})
         )
-        tracer = path_traced.PathTracer(rendering.order_of(0, 5, RenderSettings(size=160), None))
-        shots = [studio.shot(plate, "agreement", "train", number) for number in range(4)]
+        tracer = path_traced.PathTracer(rendering.view_spec(0, 5, RenderSettings(size=160), None))
+        shots = [compose_run.shot(plate, "agreement", "train", number) for number in range(4)]
         return [(capture.take(plate, s, simulated), capture.take(plate, s, simulated, tracer)) for s in shots]
 
     # Blender cannot be loaded into this process, which other tests have given OpenVINO.

@@ -5,7 +5,7 @@ from blender_scenes.rooms.areas import AREAS
 from generators.scenery import plates
 from generators.settings import PlanSettings, RenderSettings
 from generators.stages.plan import planned_views
-from generators.stages.rendering import order_of
+from generators.stages.rendering import view_spec
 
 
 def test_cameras_have_room_and_see_an_ignition_point(generated):
@@ -20,4 +20,4 @@ def test_views_are_split_six_two_two_and_every_area_reaches_every_split(areas):
     views = planned_views(PlanSettings(count=300, images_per_view=1))
     settings = RenderSettings(areas=tuple(AREAS)[:areas])
     assert [sum(view.split == split for view in views) for split in ("train", "val", "test")] == [180, 60, 60]
-    assert len({(view.split, order_of(view.number, 0, settings, None).area) for view in views}) == 3 * areas
+    assert len({(view.split, view_spec(view.number, 0, settings, None).area) for view in views}) == 3 * areas
