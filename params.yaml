@@ -198,4 +198,7 @@ watch:
   clear_s: 30.0                   # An alarm clears after so long with no sign. [1 to 3600]
   offline_s: 5.0                  # A camera is offline after so long silent. [1 to 600]
   frozen_s: 10.0                  # And frozen after so long with no new frame. [1 to 3600]
+  blind_s: 3.0                    # And blind after so long covered, dark, blurred or turned. [1 to 600]
+  turned_s: 600.0                 # A turned camera's new aim is accepted after so long, unless an alarm stands.
+                                  # [0 to 10000000]
   status_s: 60.0                  # Time between a camera's status events. [1 to 3600]

@@ -19,10 +19,13 @@ from curation.errors import UserError
 class Cameras:
     """Each clip, which must have no B-frames, is served under its name behind a password.
 
-    Its first frame is due at `epoch`, by `time.monotonic`, whether or not the server is up.
+    Its first frame is due at `epoch`, by `time.monotonic`, whether or not the server is up. `more` has
+    further settings for MediaMTX.
     """
 
-    def __init__(self, folder: Path, clips: Mapping[str, Path]) -> None:
+    def __init__(
+        self, folder: Path, clips: Mapping[str, Path], more: Mapping[str, object] | None = None
+    ) -> None:
         if not (program := shutil.which("mediamtx")):
             raise UserError("this needs the RTSP server mediamtx on the PATH; conda-forge has it")
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -36,6 +39,7 @@ class Cameras:
             "rtspTransports": ["tcp"],
             "authInternalUsers": [{"user": "crew", "pass": self.password, "permissions": actions}],
             "paths": {"all_others": None},
+            **(more or {}),
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
         self._command, self._ending = [program, str(folder / "mediamtx.yml")], threading.Event()

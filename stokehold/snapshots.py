@@ -8,7 +8,8 @@ from pathlib import Path
 
 from curation.frames import Frame
 from stokehold.annotation import annotated, write_picture
-from surveillance.watching import Event
+from surveillance.camera import Event
+from surveillance.feeds import describe
 
 
 def save_snapshot(folder: Path, frame: Frame, event: Event) -> str | None:
@@ -19,7 +20,7 @@ def save_snapshot(folder: Path, frame: Frame, event: Event) -> str | None:
     try:
         path = next(path for path in paths if not path.exists())
         write_picture(path, annotated(frame.rgb(), [event]))
-    except OSError as error:  # a full disk must not cost the alarm
-        print(f"warning: no snapshot could be saved in {folder}: {error.strerror}", file=sys.stderr)
+    except Exception as error:  # nothing, be it a full disk, may cost the alarm
+        print(f"warning: no snapshot could be saved in {folder}: {describe(error)}", file=sys.stderr)
         return None
     return str(path.absolute())

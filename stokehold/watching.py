@@ -8,9 +8,9 @@ from pathlib import Path
 from curation.errors import UserError
 from stokehold.model_files import find_model
 from stokehold.snapshots import save_snapshot
-from surveillance import addresses, watching, zones
+from surveillance import addresses, tls, watching, zones
+from surveillance.camera import Event
 from surveillance.settings import WatchSettings
-from surveillance.watching import Event
 from surveillance.webhook import Webhook
 from training.detector import Detector
 
@@ -23,12 +23,14 @@ def watch(
     snapshots: str | Path | None = None,
     webhook: str | None = None,
     settings: WatchSettings | None = None,
+    certificates: str | Path | Sequence[str | Path] = (),
 ) -> Generator[Event, None, None]:
     """The events that `stokehold watch` prints, until every file has ended or the caller stops.
 
     A file that cannot be read to its end gives an "error" event, and a `UserError` once the others are done.
     """
-    cameras = addresses.parse(inputs)
+    trusted = [certificates] if isinstance(certificates, str | Path) else certificates
+    cameras = tls.trusting(addresses.parse(inputs), trusted)
     masked = zones.parse([masks] if isinstance(masks, str) else masks, [camera.name for camera in cameras])
     hook = Webhook(webhook) if webhook else None
     snapshot = partial(save_snapshot, Path(snapshots)) if snapshots else None

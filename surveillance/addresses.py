@@ -14,7 +14,7 @@ SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 _NAMED = re.compile(r"([\w-]+)=(.+)", re.DOTALL)
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
 _WEBCAM = re.compile(r"(?:/dev/video)?(\d{1,3})|/dev/v4l/.+")
-# Cameras take passwords in their query and even in their path, under any key, so only these are shown.
+# Cameras take passwords anywhere in their path and their query, so only these are shown of either.
 _HARMLESS = re.compile(r"(?<=[/?&;_])(?:channel|subtype|stream|profile|camera)=\d{1,4}(?=$|[&;_.?])")
 
 
@@ -25,6 +25,7 @@ class Address:
     name: str
     kind: str
     target: str = field(repr=False)
+    certificate: Path | None = None  # trusted in place of the system's authorities
 
     @property
     def live(self) -> bool:
@@ -69,9 +70,8 @@ def _address(text: str, number: int) -> Address:
             f"the host of input {number} is unclear: in a password, write @ as %40, / as %2F, "
             "? as %3F and # as %23"
         )
-    path = re.sub(r"/[^/]*[=:].*", "/", re.split("[?#]", rest)[0], flags=re.DOTALL)
     query = "&".join(_HARMLESS.findall(rest))
-    shown = f"{scheme}://{host}{path}{'?' if query else ''}{query}"
+    shown = f"{scheme}://{host}{'?' if query else ''}{query}"
     return Address(name or shown, scheme, f"{scheme}://{authority}{rest}")
 
 

@@ -55,12 +55,16 @@ class _Look:
 
 @dataclass(eq=False)
 class _Alarm:
-    """One fire, which may be seen as several places. `told_area` is its size at its last event."""
+    """One fire, which may be seen as several places. `told_area` is its size at its last event.
+
+    `view` is the camera's view in which it was last seen.
+    """
 
     number: int
     place: Place
     since_s: float
     told_area: float
+    view: int
     quiet_s: float = 0.0
 
     def finding(self, event: str, place: Place) -> Finding:
@@ -83,17 +87,31 @@ class Sentry:
         self._views: list[Detections] = []
         self._places: list[Place] = []
         self._alarms: dict[int | None, _Alarm] = {}
-        self._numbers = count(1)
+        self._numbers, self._view = count(1), 0
 
     @property
-    def alarms(self) -> int:
-        """How many have not cleared."""
-        return len(self._alarms)
+    def standing(self) -> list[int]:
+        """The numbers of the alarms that have not cleared."""
+        return [alarm.number for alarm in self._alarms.values()]
+
+    def renew_alarms(self) -> None:
+        """The camera cannot see, so the wait for each to clear starts again."""
+        for alarm in self._alarms.values():
+            alarm.quiet_s = 0.0
 
     def look(
-        self, time_s: float, pixels: np.ndarray, detect: Callable[[np.ndarray], Detections]
+        self,
+        time_s: float,
+        pixels: np.ndarray,
+        detect: Callable[[np.ndarray], Detections],
+        may_clear: bool = True,
+        view: int = 0,
     ) -> list[Finding]:
-        """Judge one RGB frame, which the model sees as it is and then dimmed. Boxes are in its pixels."""
+        """Judge one RGB frame, which the model sees as it is and then dimmed. Boxes are in its pixels.
+
+        `view` numbers the scene that the camera is aimed at. An alarm clears only in its own.
+        """
+        self._view = view
         last = self._looks[-1] if self._looks else None
         repeated = (
             last is not None
@@ -111,12 +129,13 @@ class Sentry:
         ]
         for label in self.thresholds:
             views = self._views[:1] if label == "smoke" else self._views  # smoke need not add light
-            follow(self._places, label, [self._seen(view, label) for view in views], time_s)
+            follow(self._places, label, [self._seen(each, label) for each in views], time_s)
         findings = [finding for place in self._places for finding in self._weigh(place, time_s, step_s)]
         for alarm in list(self._alarms.values()):
-            # Only time in which the camera showed something new can clear an alarm.
-            alarm.quiet_s += 0 if repeated else step_s
-            if alarm.quiet_s > self.settings.clear_s:
+            # Only time in which the camera showed something new of that place can clear an alarm.
+            if not repeated and alarm.view == view and alarm.place.within(pixels.shape[1], pixels.shape[0]):
+                alarm.quiet_s += step_s
+            if may_clear and alarm.quiet_s > self.settings.clear_s:
                 findings.append(self._alarms.pop(alarm.number).finding("clear", alarm.place))
         return findings
 
@@ -172,16 +191,19 @@ class Sentry:
             return
         place.held_s = min(hold_s, place.held_s + conviction * step_s)
         if alarm := alarm or next(
-            (each for each in self._alarms.values() if each.place.adjoins(place)), None
+            (each for each in self._alarms.values() if each.view == self._view and each.place.adjoins(place)),
+            None,
         ):
-            place.alarm, alarm.quiet_s = alarm.number, 0.0
+            place.alarm, alarm.quiet_s, alarm.view = alarm.number, 0.0, self._view
             if alarm.place not in self._places or place.area > alarm.place.area:
                 alarm.place = place
             if place.held_s >= hold_s and place.areas()[1] >= _GROWN * alarm.told_area:
                 yield alarm.finding("growing", place)
         elif place.held_s >= hold_s - 1e-6 and place.sightings[-1].time_s == time_s:
             place.alarm = next(self._numbers)
-            alarm = self._alarms[place.alarm] = _Alarm(place.alarm, place, place.since_s, place.areas()[1])
+            alarm = self._alarms[place.alarm] = _Alarm(
+                place.alarm, place, place.since_s, place.areas()[1], self._view
+            )
             yield alarm.finding("alarm", place)
 
     def _conviction(self, place: Place, supports: np.ndarray, score: float) -> float:

@@ -4,7 +4,6 @@ import math
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,9 +14,10 @@ from av.container import InputContainer
 
 from curation.errors import UserError
 from curation.frames import Decoder, Frame
+from surveillance import tls
 from surveillance.addresses import Address
 from surveillance.flicker import FEWEST_LOOKS
-from surveillance.freezing import Pulse
+from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
 
@@ -47,10 +47,23 @@ class Notice:
 
 @dataclass(frozen=True)
 class Look:
-    """A frame to be judged. `due` is when it would have come with no backlog, by `time.monotonic`."""
+    """A frame to be judged. `due` is when it would have come with no backlog, by `time.monotonic`.
+
+    `live_s` is when the feed last showed that it is not frozen.
+    """
 
     frame: Frame
     due: float
+    live_s: float
+
+
+def describe(error: Exception) -> str:
+    """In words that hold no address, which FFmpeg's own text does."""
+    if isinstance(error, av.ExitError):
+        return "no answer in time"
+    if isinstance(error, av.FFmpegError | OSError) and error.strerror:
+        return error.strerror
+    return str(error) if isinstance(error, UserError) else f"unexpected {type(error).__name__}"
 
 
 class Feed(threading.Thread):
@@ -62,10 +75,12 @@ class Feed(threading.Thread):
     def __init__(self, address: Address, settings: WatchSettings, changed: threading.Condition) -> None:
         super().__init__(name=address.name, daemon=True)
         self.address, self.settings, self.changed = address, settings, changed
-        self.state = "connecting"
-        self._waiting: deque[Look | Notice | Exception] = deque()
+        self._state = "connecting" if address.live else "online"
+        self._waiting: list[Look | Notice] = []
         self._stopping = threading.Event()
-        self._pulse, self._beat_s, self._next_s = Pulse(), 0.0, 0.0
+        self._freezing, self._next_s = FreezeDetector(settings.frozen_s), 0.0
+        self._waiting_since_s: float | None = None
+        self._last_wait_s = 0.0
         self._born = time.monotonic()
 
     @property
@@ -77,12 +92,18 @@ class Feed(threading.Thread):
     def ready(self) -> bool:
         return bool(self._waiting)
 
-    def take(self) -> Look | Notice:
-        item = self._waiting.popleft()
+    @property
+    def wait_s(self) -> float:
+        """How long frames have waited to be taken: now, or the last time if that was longer."""
+        since_s = self._waiting_since_s
+        return max(self._last_wait_s, 0.0 if since_s is None else self.age_s - since_s)
+
+    def take(self) -> list[Look | Notice]:
+        if self._waiting_since_s is not None:
+            self._last_wait_s, self._waiting_since_s = self.age_s - self._waiting_since_s, None
+        items, self._waiting = self._waiting, []
         self.changed.notify_all()
-        if isinstance(item, Exception):
-            raise item
-        return item
+        return items
 
     def stop(self) -> None:
         self._stopping.set()
@@ -90,13 +111,11 @@ class Feed(threading.Thread):
             self.changed.notify_all()
 
     def run(self) -> None:
-        try:
-            self._follow() if self.address.live else self._play()
-        except Exception as error:  # a thread that died unheard would read as "no fire"
-            self._put(error)
+        """It outlasts any exception, since a thread that died unheard would read as "no fire"."""
+        self._follow() if self.address.live else self._play()
 
     def _play(self) -> None:
-        time_s, count, self.state = 0.0, 0, "online"
+        time_s, count = 0.0, 0
         try:
             for frame in Video(Path(self.address.target)):
                 if self._stopping.is_set():
@@ -104,9 +123,11 @@ class Feed(threading.Thread):
                 if frame.time_s - time_s > self.settings.offline_s:
                     self._become("offline", time_s, reason="the recording has a gap")
                 time_s, count = frame.time_s, count + 1
-                self._offer(Look(frame, time.monotonic()))
+                self._offer(frame, time.monotonic())
         except UserError as error:
             self._put(Notice("error", time_s, {"reason": str(error)}))
+        except Exception as error:
+            self._put(Notice("error", time_s, {"reason": f"Cannot read {self.name}: {describe(error)}"}))
         else:
             short = time_s < self.settings.window_s + self.settings.hold_s or count < FEWEST_LOOKS
             self._put(Notice("end", time_s, {"warning": "too short for any alarm"} if short else {}))
@@ -117,12 +138,10 @@ class Feed(threading.Thread):
             try:
                 with self._connect() as container:
                     reason = self._read(container)
-            except av.FFmpegError as error:  # its own text holds the URL, so only the reason is used
-                reason = "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
+            except Exception as error:
+                reason = describe(error)
                 if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
                     pause_s = _REFUSED_RETRY_S
-            except UserError as error:
-                reason = str(error)
             if reason:
                 self._become("offline", self.age_s, reason=reason)
                 self._stopping.wait(pause_s)
@@ -131,6 +150,7 @@ class Feed(threading.Thread):
         target, wait_s = self.address.target, self.settings.offline_s
         if self.address.kind != "webcam":
             options = _LIVE | _BY_SCHEME.get(self.address.kind.removesuffix("s"), {})
+            options |= tls.options(self.address, wait_s)
             return av.open(target, container_options=options, timeout=(2 * wait_s, wait_s))
         if sys.platform == "darwin":
             return av.open(target, format="avfoundation", container_options={"framerate": "30"})
@@ -142,16 +162,14 @@ class Feed(threading.Thread):
         if container.duration and self.address.kind.startswith("http"):
             return "it is a recording, not a camera: download it, and watch the file"
         opened_s = self.age_s
-        for look in self._timed(Decoder(container, patience_s=4 * self.settings.offline_s)):
-            self._offer(look)
-            stale = (
-                self.state == "frozen" and self.age_s - max(opened_s, self._beat_s) > self.settings.frozen_s
-            )
+        for frame in self._timed(Decoder(container, patience_s=4 * self.settings.offline_s)):
+            self._offer(frame, self._born + frame.time_s)
+            stale = self._freezing.frozen and self.age_s - opened_s > self.settings.frozen_s
             if stale or self._stopping.is_set():
                 return None
         return "the stream ended"
 
-    def _timed(self, decoder: Decoder) -> Iterator[Look]:
+    def _timed(self, decoder: Decoder) -> Iterator[Frame]:
         """Frames spaced by the camera's stamps, on our clock, so that time runs on over a reconnection."""
         offset_s, in_step_s = math.inf, 0.0
         for frame in decoder:
@@ -163,30 +181,32 @@ class Feed(threading.Thread):
                 in_step_s = now_s
             elif now_s - in_step_s > _BEHIND_FOR_S:
                 raise UserError("it fell behind, and the backlog is dropped")
-            yield Look(replace(frame, time_s=due_s), self._born + due_s)
+            yield replace(frame, time_s=due_s)
 
-    def _offer(self, look: Look) -> None:
-        time_s = look.frame.time_s
-        if self._pulse.beats(look.frame, self.state == "frozen"):
-            self._beat_s = time_s
+    def _offer(self, frame: Frame, due: float) -> None:
+        time_s, freezing = frame.time_s, self._freezing
+        freezing.update(frame)
+        if freezing.frozen:
+            self._become("frozen", time_s, since_s=round(freezing.live_s, 2))
+        else:
             self._become("online", time_s)
-        elif time_s - self._beat_s > self.settings.frozen_s:
-            self._become("frozen", time_s, since_s=round(self._beat_s, 2))
         period_s = 1 / self.settings.looks_per_s
         if time_s >= self._next_s - period_s / 10:  # stamps are rounded, and cameras jitter
             self._next_s = max(self._next_s + period_s, time_s + period_s / 2)
-            self._put(look)
+            self._put(Look(frame, due, freezing.live_s))
 
     def _become(self, state: str, time_s: float, **details: Any) -> None:
-        if state != self.state:
-            self.state = state
+        if state != self._state:
+            self._state = state
             self._put(Notice(state, time_s, details))
 
-    def _put(self, item: Look | Notice | Exception) -> None:
+    def _put(self, item: Look | Notice) -> None:
         with self.changed:
             if not self.address.live:
                 self.changed.wait_for(lambda: not self._waiting or self._stopping.is_set())
             elif isinstance(item, Look):
-                self._waiting = deque(each for each in self._waiting if not isinstance(each, Look))
+                self._waiting = [each for each in self._waiting if not isinstance(each, Look)]
+                if self._waiting_since_s is None:
+                    self._waiting_since_s = self.age_s
             self._waiting.append(item)
             self.changed.notify_all()

@@ -50,6 +50,10 @@ class Place:
         grown = [box + np.tile(box[2:] - box[:2], 2) * (-0.5, -0.5, 0.5, 0.5) for box in boxes]
         return self.label == other.label and _shared(*grown) > 0
 
+    def within(self, width: int, height: int) -> bool:
+        """Whether at least half of it is in the picture."""
+        return _shared(self.box, np.array((0, 0, width, height))) >= self.area / 2
+
     def move(self, moved: np.ndarray) -> None:
         """With the camera. `moved` (3, 3) maps the last picture to this one."""
         self.box, self.latest = _moved(self.box, moved), _moved(self.latest, moved)

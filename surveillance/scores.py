@@ -1,5 +1,6 @@
 """Scores alarms on labelled clips: fires caught, seconds to alarm, and false alarms an hour."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,9 @@ from curation.clips import Clip, timeline
 from curation.settings import SourceSettings
 from curation.survey import Survey
 from surveillance.addresses import Address
+from surveillance.camera import Detects, Event, Snapshot
 from surveillance.settings import WatchSettings
-from surveillance.watching import Detects, Event, Snapshot, watch
+from surveillance.watching import watch
 
 DEADLINES_S = (5, 10)
 
@@ -83,11 +85,14 @@ def outcome(clip: LabelledClip, events: Iterable[Event]) -> dict[str, Any]:
         )
         for start, end in fires
     ]
-    ticks = range(round(last["time_s"] / _TICK_S))
+    ticks = [(tick + 0.5) * _TICK_S for tick in range(round(last["time_s"] / _TICK_S))]
+    blind = _blind_spans(earlier)
+    watched = [tick for tick in ticks if not any(start <= tick < end for start, end in blind)]
     return {
         "clip": clip.name,
         "seconds": last["time_s"],
-        "calm_s": round(_TICK_S * sum(clip.calm((tick + 0.5) * _TICK_S) for tick in ticks), 1),
+        "calm_s": round(_TICK_S * sum(map(clip.calm, watched)), 1),
+        "blind_s": round(_TICK_S * (len(ticks) - len(watched)), 1),
         "delays_s": delays,
         "false_alarms_s": [each["time_s"] for each in alarms if clip.calm(each["time_s"])],
         "alarms": alarms,
@@ -107,4 +112,17 @@ def summary(rows: Sequence[dict[str, Any]]) -> dict[str, float]:
     scores |= {"no_fire_minutes": round(calm_s / 60, 2), "false_alarms": false}
     if calm_s:
         scores["false_alarms_an_hour"] = round(false / calm_s * 3600, 1)
+    if blind_s := sum(row["blind_s"] for row in rows):
+        scores["blind_minutes"] = round(blind_s / 60, 2)
     return scores
+
+
+def _blind_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
+    """When the camera could not see, from the start of each fault."""
+    changes = [event for event in events if event["event"] in ("online", "offline", "frozen", "blind")]
+    ends = [*(event["time_s"] for event in changes[1:]), math.inf]
+    return [
+        (event.get("since_s", event["time_s"]), end)
+        for event, end in zip(changes, ends, strict=False)
+        if event["event"] != "online"
+    ]

@@ -31,4 +31,13 @@ class WatchSettings(Section):
     frozen_s: float = Field(
         default=10, ge=1, le=3600, description="And frozen after so long with no new frame"
     )
+    blind_s: float = Field(
+        default=3, ge=1, le=600, description="And blind after so long covered, dark, blurred or turned"
+    )
+    turned_s: float = Field(
+        default=600,
+        ge=0,
+        le=1e7,
+        description="A turned camera's new aim is accepted after so long, unless an alarm stands",
+    )
     status_s: float = Field(default=60, ge=1, le=3600, description="Time between a camera's status events")

@@ -100,7 +100,9 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
         "offline_s_after_kill": each_camera_s("offline", killed_s),
         "online_s_after_restart": each_camera_s("online", killed_s + down_s),
         "other_drop_outs": sum(
-            e["event"] in ("offline", "frozen") and at_s > _SETTLING_S and not 0 < at_s - killed_s < down_s
+            e["event"] in ("offline", "frozen", "blind", "overloaded")
+            and at_s > _SETTLING_S
+            and not 0 < at_s - killed_s < down_s
             for at_s, e in events
         ),
         "cameras_that_alarmed": " ".join(sorted({e["camera"] for _, e in events if e["event"] == "alarm"})),

@@ -50,6 +50,12 @@ def watch(
     webhook: Annotated[
         str | None, typer.Option(metavar="URL", envvar="STOKEHOLD_WEBHOOK", help="POST each event there too.")
     ] = None,
+    certificate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]FILE", help="Trust this PEM file: a camera's own certificate, or its authority's."
+        ),
+    ] = None,
     params: Params = None,
 ) -> None:
     """Watch cameras or files for fire, and print each event as a line of JSON."""
@@ -63,12 +69,17 @@ def watch(
         snapshots=None if no_snapshots else snapshots,
         webhook=webhook,
         settings=_settings(params),
+        certificates=certificate or (),
     )
     # A service manager's stop, like Ctrl-C, lets the webhook finish.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with closing(events):
         for event in events:
             print(json.dumps(event), flush=True)
+            if "warning" in event:
+                print(
+                    f"warning: {typer.format_filename(event['camera'])}: {event['warning']}", file=sys.stderr
+                )
 
 
 @app.command()
@@ -131,6 +142,7 @@ def _table(named: tuple[str, dict[str, Any]]) -> str:
     for row in result["clips"]:
         parts = ["fire MISSED" if s is None else f"fire caught in {s:.1f} s" for s in row["delays_s"]]
         parts += [f"FALSE ALARM at {time_s:.1f} s" for time_s in row["false_alarms_s"]]
+        parts += [f"BLIND for {row['blind_s']:.1f} s"] * bool(row["blind_s"])
         parts += ["DAMAGED"] * bool(row["error"])
         lines.append(f"  {typer.format_filename(row['clip'])}: {', '.join(parts) or 'no false alarm'}")
     return "\n".join([*lines, *(f"  {key:22}{value:g}" for key, value in result["scores"].items())])

@@ -35,7 +35,12 @@ class Footage:
         damaged = [
             f"{row['clip']}: it cannot be read to its end" for row in self.facts["clips"] if row["error"]
         ]
-        return [*self.facts["problems"], *damaged]
+        blind = [
+            f"{row['clip']}: it is blind for {row['blind_s']:g} s, which does not count as time without fire"
+            for row in self.facts["clips"]
+            if row.get("blind_s")
+        ]
+        return [*self.facts["problems"], *damaged, *blind]
 
     def rows(self) -> list[tuple[Mapping[str, Any], ...]]:
         """For each clip, each model's outcome."""

@@ -1,23 +1,32 @@
+import io
+import threading
+import time
+from contextlib import suppress
 from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
+from surveillance import addresses
+from surveillance.settings import WatchSettings
+from surveillance.watching import watch
 from training.detections import Detections
 
 
 @pytest.fixture(scope="session")
 def encode():
-    def write(path, pictures, fps=10, codec="libx264", times=None, crf=20, **options):
-        """`times` are seconds, for a variable frame rate."""
+    def write(path, pictures, fps=10, codec="libx264", times=None, crf=20, x264=None, **options):
+        """`times` are seconds, for a variable frame rate. `x264` replaces the encoder's options."""
         pictures = list(pictures)
         with av.open(str(path), "w", container_options=options) as video:
             height, width = pictures[0].shape[:2]
             track = video.add_stream(codec, fps, width=width, height=height, gop_size=fps, thread_count=1)
             if codec == "libx264":
-                track.codec_context.options = {"preset": "veryfast", "crf": str(crf), "bf": "0"}
+                track.codec_context.options = {"preset": "veryfast", "bf": "0"} | (x264 or {"crf": str(crf)})
             if times:
                 track.codec_context.time_base = Fraction(1, 1000)
             for number, picture in enumerate(pictures):
@@ -128,3 +137,46 @@ def scenes():
 @pytest.fixture(scope="session")
 def orange():
     return Orange
+
+
+@pytest.fixture
+def events(orange):
+    def run(*paths, snapshot=None, detector=None, **settings):
+        return list(
+            watch(addresses.parse(paths), detector or orange(), WatchSettings(**settings), None, snapshot)
+        )
+
+    return run
+
+
+@pytest.fixture
+def motion_jpeg():
+    """Serves `picture(seconds since the request)` on loopback for ever, and gives the server's address."""
+    servers = []
+
+    def serve(picture, tls=None):
+        class Camera(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                started = time.monotonic()
+                with suppress(OSError):
+                    while True:
+                        Image.fromarray(picture(time.monotonic() - started)).save(
+                            jpeg := io.BytesIO(), "JPEG"
+                        )
+                        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
+                        self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+                        time.sleep(0.15)
+
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Camera))
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        return f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()

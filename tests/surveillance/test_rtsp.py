@@ -84,4 +84,4 @@ def test_no_password_is_printed_whether_it_is_right_or_wrong(cameras, start, unt
     assert process.wait(30) == 128 + signal.SIGTERM
     said = process.log.read_text()
     assert cameras.password not in said + str(list(tmp_path.rglob("*")))
-    assert json.loads(said.splitlines()[-1])["camera"].startswith(f"rtsp://127.0.0.1:{cameras.port}/fire")
+    assert json.loads(said.splitlines()[-1])["camera"].startswith(f"rtsp://127.0.0.1:{cameras.port}")

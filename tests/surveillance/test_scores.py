@@ -1,7 +1,11 @@
 """Video scores, against cases worked out by hand."""
 
+from pathlib import Path
+
 import pytest
 
+from curation.class_names import NO_FIRE
+from curation.formats.video import Clip
 from curation.settings import SourceSettings
 from stokehold import video_scores
 from stokehold.report import video
@@ -38,6 +42,18 @@ def test_a_fire_behind_damage_is_missed_and_unread_time_is_not_calm(tmp_path):
     cut = {"event": "error", "time_s": 10.0, "reason": "cut short"}
     row = outcome(tmp_path, "a.mp4,no-fire,,\na.mp4,fire,20,", [], cut)
     assert (row["delays_s"], row["calm_s"], row["error"]) == ([None], 10, "cut short")
+
+
+def test_time_in_which_the_camera_cannot_see_is_told_and_is_not_calm():
+    clip = scores.LabelledClip("a.mp4", Path("a.mp4"), Clip([(0, 200, frozenset({NO_FIRE}))]))
+    events = [
+        {"event": "blind", "time_s": 23, "since_s": 20},
+        {"event": "online", "time_s": 50},
+        {"event": "frozen", "time_s": 180, "since_s": 170},
+        {"event": "end", "time_s": 200},
+    ]
+    row = scores.outcome(clip, events)
+    assert (row["calm_s"], row["blind_s"], scores.summary([row])["blind_minutes"]) == (140, 60, 1)
 
 
 def test_folders_and_furg_boxes_label_clips(tmp_path, encode, scenes, orange):

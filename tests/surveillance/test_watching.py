@@ -1,12 +1,11 @@
 """Files through the whole loop, the webhook, and the command."""
 
-import io
 import json
 import socket
 import subprocess
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -14,19 +13,13 @@ import pytest
 from PIL import Image
 
 from curation.errors import UserError
+from curation.frames import Frame
 from stokehold import watching
 from stokehold.snapshots import save_snapshot
 from surveillance import addresses, webhook
+from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
-
-
-@pytest.fixture
-def events(orange):
-    def run(*paths, snapshot=None, **settings):
-        return list(watch(addresses.parse(paths), orange(), WatchSettings(**settings), None, snapshot))
-
-    return run
 
 
 @pytest.fixture
@@ -92,25 +85,62 @@ def test_a_frozen_picture_is_told_but_not_a_quiet_room(tmp_path, encode, scenes,
     assert found[1]["time_s"] == 20
 
 
-def test_motion_jpeg_is_timed_by_its_arrival(scenes, orange):
-    class Camera(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            with suppress(OSError):
-                while True:
-                    Image.fromarray(scenes.shot(scenes.flame())).save(jpeg := io.BytesIO(), "JPEG")
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
-                    self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
-                    time.sleep(0.15)
+def test_motion_jpeg_is_timed_by_its_arrival_and_its_path_is_shown_nowhere(
+    scenes, orange, motion_jpeg, receiver, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(watching, "detector", lambda *_: orange())
+    url = motion_jpeg(lambda time_s: scenes.shot(scenes.flame())) + "/SECRET/video?pwd=SECRET"
+    with closing(watching.watch(url, snapshots=tmp_path, webhook=receiver.url)) as found:
+        online, alarm = next(found), next(found)
+    assert kinds([online, alarm]) == ["online", "alarm"] and receiver.taken == [online, alarm]
+    assert alarm["snapshot"] and "SECRET" not in str(receiver.taken)
 
-    with HTTPServer(("127.0.0.1", 0), Camera) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        inputs = addresses.parse([f"http://127.0.0.1:{server.server_port}/video?pwd=SECRET"])
-        with closing(watch(inputs, orange(), WatchSettings())) as found:
-            online, alarm = next(found), next(found)
-    assert kinds([online, alarm]) == ["online", "alarm"] and "SECRET" not in str(alarm)
+
+@pytest.mark.parametrize("where", ["reading", "converting", "detecting"])
+def test_a_fault_in_one_clip_stops_only_that_one(
+    tmp_path, encode, scenes, events, orange, monkeypatch, where
+):
+    def failing(function, width):
+        def call(self, item):
+            if width(self, item) == 200:
+                raise RuntimeError
+            return function(self, item)
+
+        return call
+
+    owner, name, width = {
+        "reading": (FreezeDetector, "update", lambda _, frame: frame.size[0]),
+        "converting": (Frame, "rgb", lambda frame, _: frame.size[0]),
+        "detecting": (orange, "__call__", lambda _, image: image.shape[1]),
+    }[where]
+    good = encode(tmp_path / "good.mp4", scenes.clip(4, scenes.flame(), fps=5), fps=5)
+    bad = encode(tmp_path / "bad.mp4", [image[:, :200].copy() for image in scenes.clip(1)])
+    monkeypatch.setattr(owner, name, failing(getattr(owner, name), width))
+    error, *others = events(f"aft={bad}", good)
+    assert (error["event"], error["camera"]) == ("error", "aft") and "aft" in error["reason"]
+    assert kinds(others) == ["alarm", "end"]
+
+
+def test_a_clip_with_an_odd_colour_matrix_does_not_stop_another(tmp_path, encode, scenes, events):
+    pictures = scenes.clip(4, scenes.flame(), fps=5)
+    odd = encode(tmp_path / "odd.mp4", pictures, fps=5, x264={"x264-params": "colormatrix=YCgCo"})
+    found = events(f"odd={odd}", f"good={encode(tmp_path / 'good.mp4', pictures, fps=5)}")
+    assert kinds(each for each in found if each["camera"] == "good") == ["alarm", "end"]
+    assert kinds(each for each in found if each["camera"] == "odd")[-1] in ("end", "error")
+
+
+def test_a_live_camera_that_cannot_be_judged_is_offline_until_it_can(scenes, orange, motion_jpeg):
+    class Failing(orange):
+        def __call__(self, image):
+            if "offline" not in seen:
+                raise MemoryError
+            return super().__call__(image)
+
+    seen, url = {}, motion_jpeg(lambda time_s: scenes.shot())
+    with closing(watch(addresses.parse([f"aft={url}"]), Failing(), WatchSettings(offline_s=1))) as found:
+        while (event := next(found))["event"] != "online" or "offline" not in seen:
+            seen[event["event"]] = event
+    assert seen["offline"]["reason"] == "aft cannot be judged: unexpected MemoryError"
 
 
 def test_a_webcam_that_is_not_there_is_offline(orange):

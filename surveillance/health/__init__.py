@@ -1,0 +1,1 @@
+"""Whether a camera can see: blind, turned, frozen or overloaded. None of it needs a model."""
