@@ -57,14 +57,14 @@ class _Look:
 class _Alarm:
     """One fire, which may be seen as several places. `told_area` is its size at its last event.
 
-    `view` is the camera's view in which it was last seen.
+    `views` are those of the camera in which it has been seen.
     """
 
     number: int
     place: Place
     since_s: float
     told_area: float
-    view: int
+    views: set[int]
     quiet_s: float = 0.0
 
     def finding(self, event: str, place: Place) -> Finding:
@@ -133,7 +133,7 @@ class Sentry:
         findings = [finding for place in self._places for finding in self._weigh(place, time_s, step_s)]
         for alarm in list(self._alarms.values()):
             # Only time in which the camera showed something new of that place can clear an alarm.
-            if not repeated and alarm.view == view and alarm.place.within(pixels.shape[1], pixels.shape[0]):
+            if not repeated and view in alarm.views and alarm.place.within(pixels.shape[1], pixels.shape[0]):
                 alarm.quiet_s += step_s
             if may_clear and alarm.quiet_s > self.settings.clear_s:
                 findings.append(self._alarms.pop(alarm.number).finding("clear", alarm.place))
@@ -191,10 +191,16 @@ class Sentry:
             return
         place.held_s = min(hold_s, place.held_s + conviction * step_s)
         if alarm := alarm or next(
-            (each for each in self._alarms.values() if each.view == self._view and each.place.adjoins(place)),
+            (
+                each
+                for each in self._alarms.values()
+                if self._view in each.views and each.place.adjoins(place)
+            ),
             None,
         ):
-            place.alarm, alarm.quiet_s, alarm.view = alarm.number, 0.0, self._view
+            place.alarm, alarm.quiet_s = alarm.number, 0.0
+            if place.sightings[-1].time_s == time_s:
+                alarm.views.add(self._view)
             if alarm.place not in self._places or place.area > alarm.place.area:
                 alarm.place = place
             if place.held_s >= hold_s and place.areas()[1] >= _GROWN * alarm.told_area:
@@ -202,7 +208,7 @@ class Sentry:
         elif place.held_s >= hold_s - 1e-6 and place.sightings[-1].time_s == time_s:
             place.alarm = next(self._numbers)
             alarm = self._alarms[place.alarm] = _Alarm(
-                place.alarm, place, place.since_s, place.areas()[1], self._view
+                place.alarm, place, place.since_s, place.areas()[1], {self._view}
             )
             yield alarm.finding("alarm", place)
 

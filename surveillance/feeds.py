@@ -75,7 +75,7 @@ class Feed(threading.Thread):
     def __init__(self, address: Address, settings: WatchSettings, changed: threading.Condition) -> None:
         super().__init__(name=address.name, daemon=True)
         self.address, self.settings, self.changed = address, settings, changed
-        self._state = "connecting" if address.live else "online"
+        self._state: tuple[str, dict[str, Any]] = ("connecting" if address.live else "online", {})
         self._waiting: list[Look | Notice] = []
         self._stopping = threading.Event()
         self._freezing, self._next_s = FreezeDetector(settings.frozen_s), 0.0
@@ -196,8 +196,8 @@ class Feed(threading.Thread):
             self._put(Look(frame, due, freezing.live_s))
 
     def _become(self, state: str, time_s: float, **details: Any) -> None:
-        if state != self._state:
-            self._state = state
+        if (state, details) != self._state:
+            self._state = state, details
             self._put(Notice(state, time_s, details))
 
     def _put(self, item: Look | Notice) -> None:

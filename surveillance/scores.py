@@ -122,7 +122,7 @@ def _blind_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
     changes = [event for event in events if event["event"] in ("online", "offline", "frozen", "blind")]
     ends = [*(event["time_s"] for event in changes[1:]), math.inf]
     return [
-        (event.get("since_s", event["time_s"]), end)
+        (event["since_s" if "since_s" in event else "time_s"], end)
         for event, end in zip(changes, ends, strict=False)
         if event["event"] != "online"
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from requests.certs import where
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from curation.errors import UserError
 from surveillance.addresses import Address
@@ -37,7 +37,7 @@ def options(address: Address, timeout_s: float) -> dict[str, str]:
     """FFmpeg's. A camera that is not trusted is a `UserError`."""
     if address.kind not in _PORTS:
         return {}
-    trusted = str(address.certificate or ssl.get_default_verify_paths().cafile or where())
+    trusted = str(address.certificate or ssl.get_default_verify_paths().cafile or DEFAULT_CA_BUNDLE_PATH)
     verified = {"tls_verify": "1", "ca_file": trusted}
     # FFmpeg verifies its own connection, but does not say why one fails. This one sends no password.
     try:

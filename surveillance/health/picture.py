@@ -14,8 +14,8 @@ _DARK, _BRIGHT, _CLIPPED, _MOSTLY = 35, 220, 245, 0.8
 # The steepest hundredth of slopes over the median. Noise of any grain has Rayleigh's 2.6, and a room 4 to 50.
 _LEAST_PROMINENCE = 3.2
 _LEAST_VARIETY = 1.3  # between the busy parts and the calm ones: a weave or a print is alike all over
-# The fine slope of an edge over its coarse one is 3 if sharp, and 1.35 if blurred by 1.2% of the width.
-_LEAST_SHARPNESS = 1.35
+# The fine slope of an edge over its coarse one is 3 if sharp, and 1.55 if blurred by 1% of the width.
+_LEAST_SHARPNESS = 1.55
 _CELL_PX = 4
 
 

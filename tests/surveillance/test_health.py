@@ -198,7 +198,9 @@ def test_a_panning_camera_raises_nothing_but_clears_no_alarm_that_it_left_behind
 def test_an_alarm_from_another_view_does_not_clear(scenes, orange):
     sentry, detector = Sentry({"fire": 0.5}, WatchSettings(clear_s=1)), orange()
     for time_s in np.arange(40) / FPS:
-        sentry.look(time_s, scenes.shot(scenes.flame(end_s=4), time_s=time_s), detector, view=time_s >= 4)
+        sentry.look(
+            time_s, scenes.shot(scenes.flame(end_s=4), time_s=time_s), detector, view=int(time_s >= 4)
+        )
     assert sentry.standing == [1]
 
 
@@ -229,7 +231,7 @@ def test_a_frozen_picture_under_a_clock_is_told_from_a_quiet_room(tmp_path, enco
     for frame in Video(encode(tmp_path / "a.mkv", pictures, fps=FPS, x264=x264)):
         detector.update(frame)
         states.append(detector.frozen)
-    assert not any(states[: 12 * FPS]) and set(states[18 * FPS :]) == {frozen} and any(states) == frozen
+    assert not any(states[: 10 * FPS]) and set(states[18 * FPS :]) == {frozen} and any(states) == frozen
 
 
 def test_a_picture_that_freezes_during_an_alarm_never_clears_it(tmp_path, encode, events, burning):

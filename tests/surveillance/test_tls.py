@@ -79,7 +79,7 @@ def outcomes(orange, monkeypatch):
                 event = next(events)
                 assert event["time_s"] < 20, (event, found)
                 if event["event"] == "online" or "not trusted" in event.get("reason", ""):
-                    found[event["camera"]] = event["event"]
+                    found[event["camera"]] = event.get("state", event["event"])
         return [found[name] for name in ("rtsps", "rtmps", "https")]
 
     return run
