@@ -60,10 +60,9 @@ class FreezeDetector:
 
     def _grey(self, frame: Frame) -> np.ndarray:
         """Pixels are picked, since averaging them would hide the noise."""
-        width, height = _COLUMNS * _TILE_WIDTH, _ROWS * _TILE_HEIGHT
-        return self._reformatter.reformat(
-            frame.decoded, width, height, "gray", interpolation="POINT"
-        ).to_ndarray()
+        size = (_COLUMNS * _TILE_WIDTH, _ROWS * _TILE_HEIGHT)[:: -1 if frame.orientation.swap else 1]
+        grey = self._reformatter.reformat(frame.decoded, size[0], size[1], "gray", interpolation="POINT")
+        return frame.orientation.applied(grey.to_ndarray())
 
 
 def _tiles(grey: np.ndarray) -> np.ndarray:

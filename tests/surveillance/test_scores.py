@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from curation.class_names import NO_FIRE
-from curation.formats.video import Clip
+from curation.clips import Clip
 from curation.settings import SourceSettings
 from stokehold import video_scores
 from stokehold.report import video
