@@ -17,10 +17,10 @@ from stokehold.annotation import Outputs, annotated, annotated_outputs, video_wr
 from stokehold.media import Medium, inputs_of, picture_count, read_reduced
 from stokehold.model_files import find_model
 from surveillance.video import Video
-from training.deployment.cpu import Precision
-from training.detections import Detections
-from training.detector import Detector
-from training.inputs import Input
+from training.data.preprocessing import Input
+from training.inference.cpu_engine import Precision
+from training.inference.detections import Detections
+from training.inference.detector import Detector
 
 # A CPU is through with fewer photographs before PyTorch has started a GPU.
 _WORTH_A_GPU = 200
@@ -145,7 +145,7 @@ class _Search:
             self.findings.problems[file] = str(error)
             return
         # The others stretch a frame, so its shorter side counts too.
-        longest_px = self.detector.settings.size if self.detector.settings.kind == "yolo" else None
+        longest_px = self.detector.settings.size if self.detector.settings.keeps_shape else None
 
         def frames() -> Iterator[Frame]:
             """It ends quietly at damage, so that the frames still in flight are not lost."""

@@ -13,7 +13,6 @@ from curation.errors import UserError
 from curation.file_types import file_type
 from curation.images import UnreadableImage, opened, upright_rgb
 from curation.listing import Listing
-from training.inputs import input_size
 from training.settings import ModelSettings
 
 
@@ -67,7 +66,7 @@ def read_reduced(path: Path, settings: ModelSettings) -> tuple[np.ndarray, tuple
         with opened(path) as image:
             width, height = image.size
             # Never down to the network's own size, or the decoder's cruder filter would decide what it sees.
-            across, down = input_size(width, height, settings)
+            across, down = settings.input_size(width, height)
             image.draft("RGB", (across * 3 // 2, down * 3 // 2))
             reduced = image.size != (width, height)
             if reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):

@@ -8,10 +8,9 @@ import numpy as np
 from curation.errors import UserError
 from curation.review.catalogue import Item
 from curation.review.suspects import Findings
-from curation.whole import whole
 from stokehold.model_files import READY, find_model
 from stokehold.workspace import Workspace
-from training.detections import Detections, load_predictions, model_digest, save_predictions
+from training.inference.detections import Detections, load_predictions, model_digest, save_predictions
 
 
 class Opinion:
@@ -39,15 +38,14 @@ class Opinion:
         """Run the model on those of the items that it has not seen, and give them back."""
         unseen = [item for item in items if item.ticket and item.record.id not in self.known]
         if unseen:
-            from training.model import Model
+            from training.models.trained import Model
 
             model = Model.load(self.model_file)
-            if model.description.settings.kind == "cnn-svm":
+            if not model.description.settings.draws_boxes:
                 raise UserError(f"{self.name} draws no boxes: name another with --model")
-            self.known |= model.predictor.predict([item.record for item in unseen], progress=True)
+            self.known |= model.runner.predict([item.record for item in unseen], progress=True)
             self.thresholds = model.description.thresholds
-            with whole(self.cache) as partial:
-                save_predictions(partial, self.known, {"thresholds": self.thresholds})
+            save_predictions(self.cache, self.known, {"thresholds": self.thresholds})
             self.attach(unseen)
         return unseen
 
@@ -69,7 +67,7 @@ def opinions_of(workspace: Workspace | None, first: str | None, state: Path) -> 
     files: dict[Path, Path | None] = {find_model(first).resolve(): None} if first else {}
     for name, settings in workspace.settings.models.items() if workspace else ():
         assert workspace
-        if settings.kind != "cnn-svm" and (file := workspace.root / f"models/{name}.safetensors").exists():
+        if settings.draws_boxes and (file := workspace.root / f"models/{name}.safetensors").exists():
             files[file.resolve()] = workspace.root / f"predictions/{name}.json"
     opinions: dict[str, Opinion] = {}
     for file, predictions in files.items():

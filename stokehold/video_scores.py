@@ -12,7 +12,7 @@ from curation.whole import whole
 from stokehold.snapshots import save_snapshot
 from surveillance import scores
 from surveillance.settings import WatchSettings
-from training.detector import Detector
+from training.inference.detector import Detector
 
 
 def write(root: Path, name: str, sources: Mapping[str, SourceSettings], settings: WatchSettings) -> None:

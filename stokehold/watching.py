@@ -12,7 +12,7 @@ from surveillance import addresses, tls, watching, zones
 from surveillance.camera import Event
 from surveillance.settings import WatchSettings
 from surveillance.webhook import Webhook
-from training.detector import Detector
+from training.inference.detector import Detector
 
 
 def watch(

@@ -13,7 +13,7 @@ from surveillance.backdrop import Backdrop
 from surveillance.places import Place, Seen, follow
 from surveillance.settings import WatchSettings
 from surveillance.zones import Zones
-from training.detections import Detections
+from training.inference.detections import Detections
 
 _FAINTEST = 0.25  # of the support that is asked for: a lower score is not even followed
 _MOST_SUPPORT = 1.5  # thresholds that one look counts for, so that a few sure looks cannot stand for all

@@ -12,7 +12,7 @@ from surveillance.alarms import Finding, Sentry
 from surveillance.feeds import Feed, Look, Notice, describe
 from surveillance.health.monitor import Health
 from surveillance.zones import Zones
-from training.detections import Detections
+from training.inference.detections import Detections
 
 Event = dict[str, Any]
 Snapshot = Callable[[Frame, Event], str | None]  # saves a picture, and gives its path

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from training.device import precision
-from training.networks.network import Network
+from training.models.network import Network
 from training.settings import ModelSettings
 
 SGD_MOMENTUM = 0.937

@@ -14,12 +14,12 @@ from curation.large_images import read_bounded
 from curation.settings import AugmentSettings
 from curation.whole import whole
 from training.curves import live_curves
-from training.detections import load_predictions, model_digest, save_predictions
 from training.device import describe, rank_and_world, torchrun_group
-from training.evaluation.pictures import illustrate
+from training.evaluation.examples import illustrate
 from training.evaluation.scores import score
-from training.model import Model
-from training.networks.cost import cost
+from training.inference.detections import load_predictions, model_digest, save_predictions
+from training.models.cost import cost
+from training.models.trained import Model
 from training.settings import EvaluateSettings, ModelSettings
 from training.trainer import train
 
@@ -61,7 +61,7 @@ def train_stage(
 
 def predict_stage(curated: Path, model_file: Path, predictions_file: Path) -> None:
     model, records = Model.load(model_file), in_split(dataset.load(curated), "val", "test")
-    predictions = model.predictor.predict(records, progress=True)
+    predictions = model.runner.predict(records, progress=True)
     description = model.description
     facts = {
         "kind": description.settings.kind,
@@ -70,7 +70,7 @@ def predict_stage(curated: Path, model_file: Path, predictions_file: Path) -> No
         **cost(description.settings),
         "file_mb": round(model_file.stat().st_size / 1e6, 2),
         "fps": frames_per_second(model, records[0]),
-        "device": describe(model.predictor.device),
+        "device": describe(model.runner.device),
         "thresholds": description.thresholds,
         "dataset": description.dataset,
         "digest": model_digest(model_file),
@@ -94,7 +94,9 @@ def evaluate_stage(
     stale = any(facts.get(name, value) != value for name, value in made_by.items())
     if stale or any(record.id not in predictions for record in records):
         raise UserError(f"{predictions_file} is not of this model and dataset: run the predict stage again")
-    sources = score(records, predictions, facts["thresholds"], facts["kind"] != "cnn-svm", settings)
+    sources = score(
+        records, predictions, facts["thresholds"], model.description.settings.draws_boxes, settings
+    )
     for name, details in sources.items():
         own = [record for record in records if record.source == name]
         details |= illustrate(own, predictions, model, settings, folder)
@@ -110,7 +112,7 @@ def frames_per_second(model: Model, record: Record) -> float:
     image, seconds = read_bounded(record.path), []
     for _ in range(_TIMED_IMAGES):
         started = time.perf_counter()
-        model.predictor(image)
+        model.runner(image)
         seconds.append(time.perf_counter() - started)
     return round(1 / statistics.median(seconds), 1)
 

@@ -1,7 +1,6 @@
 """The one trainer: from lists of records and a model's settings to a trained model."""
 
 import copy
-import hashlib
 import math
 import sys
 import time
@@ -17,9 +16,10 @@ from tqdm import tqdm
 from curation.dataset import Record
 from curation.errors import UserError
 from curation.settings import AugmentSettings
-from training.batches import Batch, draw
 from training.checkpoints import load_checkpoint, save_checkpoint, start_again
-from training.deployment.cache import source_digest
+from training.cuda_graphs import GraphedStep
+from training.data.batches import Batch, draw
+from training.data.image_cache import CacheSchedule
 from training.device import (
     describe,
     from_first_process,
@@ -29,16 +29,13 @@ from training.device import (
     rank_and_world,
     tune_process,
 )
-from training.model import Description, Model, stored_weights
-from training.networks import build
-from training.networks.network import Network, channels_last
+from training.digests import dataset_version, source_digest
+from training.inference.torch_runner import TorchRunner
+from training.models.description import Description
+from training.models.network import Network, channels_last
+from training.models.trained import Model, stored_weights
 from training.optimizers import Average, make_optimizers, rate_factor
-from training.pool import Pools
-from training.predictor import Predictor
-from training.replay import Replay
 from training.settings import ModelSettings
-from training.truth import fully_boxed, scored_boxes
-from training.validation import validate
 
 CHECKPOINT_EVERY_S = 60.0
 MAX_GRADIENT_NORM = 10.0
@@ -70,27 +67,20 @@ class Progress:
 class Learner:
     """A network on its device, with its optimizers and its moving average."""
 
-    def __init__(
-        self,
-        network: Network,
-        settings: ModelSettings,
-        steps: int,
-        device: torch.device,
-        pretrained: bool = False,
-    ) -> None:
+    def __init__(self, network: Network, steps: int, device: torch.device, pretrained: bool = False) -> None:
         tune_process()
-        self.settings, self.steps, self.device = settings, steps, device
+        self.settings, self.steps, self.device = network.settings, steps, device
         self.network = channels_last(network, device).train()
         for module in network.modules():
             if isinstance(module, nn.BatchNorm2d):
                 # The running statistics must forget their starting values, however short the run.
                 module.momentum = max(module.momentum or 0, min(1.0, 20 / steps))
-        self.optimizers = make_optimizers(network, settings, pretrained)
+        self.optimizers = make_optimizers(network, self.settings, pretrained)
         self.average = Average(network, steps)
         self.terms: list[str] = []
         alone = rank_and_world()[1] == 1
         self._forward = network if alone else nn.parallel.DistributedDataParallel(network)
-        self._step = Replay(self._descend) if alone and device.type == "cuda" else self._descend
+        self._step = GraphedStep(self._descend) if alone and device.type == "cuda" else self._descend
 
     def learn(self, batch: Batch, step: int) -> Tensor:
         """Take one step. Returns the loss's terms, in the order of `terms`, without waiting for a GPU."""
@@ -138,7 +128,9 @@ def train(
     from it if nothing has changed: not the settings, the data, nor `code`, a digest of what trains, which is
     by default that of this whole package. `report` gets every row of the curves, a resumed run's included.
     """
-    records, validation = _usable(records, settings, "training"), _usable(validation, settings, "validation")
+    torch.manual_seed(settings.seed)
+    network = settings.build()
+    records, validation = network.usable(records, "training"), network.usable(validation, "validation")
     device, (rank, world) = pick_device(), rank_and_world()
     if settings.batch < 2 * world:
         raise UserError(
@@ -150,24 +142,23 @@ def train(
     run = repr((settings, augment, dataset, len(records), real, code or source_digest()))
 
     saved = from_first_process(load_checkpoint(checkpoint, run) if checkpoint and rank == 0 else None)
-    resumed = _resume(saved, settings, steps, device) if saved else None
-    learner, progress = resumed or _begin(records, settings, steps, device)
+    resumed = _resume(copy.deepcopy(network), saved, steps, device) if saved else None
+    learner, progress = resumed or _begin(network, records, steps, device)
     for row in progress.history:
         report(row)
 
-    pools = Pools(records, settings, augment, steps, device)
+    caches = CacheSchedule(records, settings, augment, steps, device)
     validations = {
         math.ceil(steps * (count + 1) / settings.validations) for count in range(settings.validations)
     }
     stops = sorted(validations | set(range(0, steps, math.ceil(steps / LOG_ROWS))))
-    patience = settings.patience if settings.kind == "cnn-svm" else math.inf
     saved_at = time.monotonic()
     hidden = rank > 0 or not progress_bar
     with tqdm(desc=f"Training {settings.kind}", total=steps, initial=progress.step, disable=hidden) as bar:
         for stop in [stop for stop in stops if stop > progress.step]:
-            if progress.validations_since_best >= patience:
+            if settings.stops_early(progress.validations_since_best):
                 break
-            row = _advance(learner, pools, progress, stop, bar)
+            row = _advance(learner, caches, progress, stop, bar)
             if stop in validations:
                 if rank == 0:
                     row |= _validate(learner, validation, progress)
@@ -179,7 +170,7 @@ def train(
                 saved_at = time.monotonic()
             report(row)
 
-    network = build(settings).eval()
+    network = settings.build().eval()
     network.load_state_dict(progress.best_weights)
     description = Description(
         settings=settings, thresholds=progress.thresholds, dataset=dataset, pretrained=progress.pretrained
@@ -197,60 +188,17 @@ def train(
         "images_per_s": round(progress.step * settings.batch / progress.seconds, 1),
         "history": progress.history,
     }
-    if settings.kind == "cnn-svm" and settings.svm != "none":
-        from training import svm
-
-        predictor = Predictor(network, settings)
-        chosen = svm.search(
-            svm.examples(predictor, records), svm.examples(predictor, validation), settings.svm
-        )
-        network.svm = svm.as_tensors(chosen)
-        summary["svm"] = {name: getattr(chosen, name) for name in ("kernel", "C", "gamma")}
+    summary |= network.finish(records, validation)
     if checkpoint and rank == 0:
         checkpoint.unlink(missing_ok=True)
     return Trained(Model(description, network), summary)
 
 
-def dataset_version(records: Sequence[Record]) -> str:
-    """A digest of the records' pixels and labels, wherever their files are."""
-    digest = hashlib.sha256()
-    for record in records:
-        boxes = [
-            (box.label, box.xyxy) if box.scored else (box.label, box.xyxy, box.crowd) for box in record.boxes
-        ]
-        digest.update(repr((record.id, boxes, record.labelled, record.present)).encode())
-        try:
-            digest.update(record.path.read_bytes())
-        except OSError as error:
-            raise UserError(f"Cannot read {record.path}: {error.strerror}") from None
-    return digest.hexdigest()[:16]
-
-
-def _usable(records: Sequence[Record], settings: ModelSettings, split: str) -> list[Record]:
-    """The records whose labels this model can use."""
-    if settings.kind == "cnn-svm":
-        usable = [record for record in records if record.shows("fire") is not None]
-        if usable and all(record.shows("fire") for record in usable):
-            raise UserError(f"The {split} split has no image without fire, and the classifier needs some")
-        has_fire = any(record.shows("fire") for record in usable)
-    else:
-        usable = [
-            record for record in records if any(fully_boxed(record, label) for label in settings.classes)
-        ]
-        has_fire = any(scored_boxes(record, "fire") and fully_boxed(record, "fire") for record in usable)
-    if not has_fire:
-        wanted = "image with fire" if settings.kind == "cnn-svm" else "image with its fire boxed"
-        raise UserError(
-            f"The {split} split has no {wanted} among its {len(records)} images: add or generate some"
-        )
-    return usable
-
-
-def _advance(learner: Learner, pools: Pools, progress: Progress, stop: int, bar: tqdm) -> Row:
+def _advance(learner: Learner, caches: CacheSchedule, progress: Progress, stop: int, bar: tqdm) -> Row:
     """Train up to a step, and give the mean losses on the way."""
     started, losses = time.monotonic(), []
     for step in range(progress.step, stop):
-        losses.append(learner.learn(draw(pools.at(step), learner.settings, step, *rank_and_world()), step))
+        losses.append(learner.learn(draw(caches.at(step), learner.settings, step, *rank_and_world()), step))
         bar.update()
     means = dict(zip(learner.terms, torch.stack(losses).mean(0).tolist(), strict=True))
     progress.step, progress.seconds = stop, progress.seconds + time.monotonic() - started
@@ -274,7 +222,7 @@ def _validate(learner: Learner, records: Sequence[Record], progress: Progress) -
         )
     network = copy.deepcopy(learner.average.network)
     network.load_state_dict(weights)
-    result = validate(Predictor(network, learner.settings, learner.device), records)
+    result = network.validate(TorchRunner(network, learner.device), records)
     progress.validations_since_best += 1
     if result.merit >= progress.best_merit:
         progress.best_merit, progress.best_step, progress.best_weights = result.merit, progress.step, weights
@@ -283,20 +231,17 @@ def _validate(learner: Learner, records: Sequence[Record], progress: Progress) -
 
 
 def _begin(
-    records: Sequence[Record], settings: ModelSettings, steps: int, device: torch.device
+    network: Network, records: Sequence[Record], steps: int, device: torch.device
 ) -> tuple[Learner, Progress]:
-    torch.manual_seed(settings.seed)
-    network = build(settings)
     progress = Progress(network.prepare(records))
-    return Learner(network, settings, steps, device, progress.pretrained), progress
+    return Learner(network, steps, device, progress.pretrained), progress
 
 
 def _resume(
-    saved: dict[str, Any], settings: ModelSettings, steps: int, device: torch.device
+    network: Network, saved: dict[str, Any], steps: int, device: torch.device
 ) -> tuple[Learner, Progress] | None:
-    torch.manual_seed(settings.seed)
     progress = Progress(**saved["progress"])
-    learner = Learner(build(settings), settings, steps, device, progress.pretrained)
+    learner = Learner(network, steps, device, progress.pretrained)
     try:
         for part, state in zip(learner.parts(), saved["parts"], strict=True):
             part.load_state_dict(state)

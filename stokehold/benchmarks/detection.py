@@ -20,22 +20,21 @@ from curation.images import read_image
 from curation.settings import SourceSettings
 from stokehold.model_files import READY
 from stokehold.workspace import Workspace
-from training.deployment.calibration import find_ranges, predict
-from training.deployment.cpu import Precision
-from training.deployment.export import OnPixels, onnx_graph
-from training.deployment.portable import Portable, open_model
-from training.description import Description
-from training.detections import Detections, Predictions
-from training.detector import Detector
+from training.data.preprocessing import prepare
+from training.data.toy_images import toy_records
 from training.evaluation.matches import match
-from training.inputs import prepare
-from training.model import Model
-from training.networks import build
-from training.networks.cost import PAPER_MODELS
-from training.networks.network import Network
+from training.experiments.variants import PAPER_MODELS
+from training.inference.cpu_engine import Precision
+from training.inference.detections import Detections, Predictions
+from training.inference.detector import Detector
+from training.inference.int8.calibration import find_ranges, predict
+from training.inference.nms import suppress
+from training.inference.onnx_export import OnPixels, onnx_graph
+from training.inference.onnx_model import OnnxModel, open_model
+from training.models.description import Description
+from training.models.network import Network
+from training.models.trained import Model
 from training.settings import ModelSettings, YoloSettings
-from training.sketches import sketch_records
-from training.suppression import suppress
 
 Figures = dict[str, float | str]
 Finder = Callable[[np.ndarray], Detections]
@@ -50,7 +49,7 @@ def run(data: Path | None, small: bool) -> Figures:
     settings = model.description.settings.model_copy(update={"size": size})
     model = replace(model, description=model.description.model_copy(update={"settings": settings}))
     graph = onnx_graph(model).SerializeToString()
-    portable = Portable(model.description, lambda: graph, ranges=open_model(file).ranges if file else {})
+    portable = OnnxModel(model.description, lambda: graph, ranges=open_model(file).ranges if file else {})
     figures: Figures = {"weights": str(file or "random: run it in a trained workspace for their accuracy")}
     with tempfile.TemporaryDirectory() as folder:
         frames = _square_frames(Path(folder), size)
@@ -69,11 +68,11 @@ def run(data: Path | None, small: bool) -> Figures:
     return figures | _accuracy("ready_", Model.load(READY), Detector(READY), records)
 
 
-def _speeds(model: Portable, frames: Sequence[Record], rounds: int) -> Figures:
+def _speeds(model: OnnxModel, frames: Sequence[Record], rounds: int) -> Figures:
     """From a JPEG file to boxes after NMS, one frame at a time."""
     baseline = PAPER_MODELS["yolov7-tiny"].model_copy(update={"size": model.description.settings.size})
     chosen = Detector(model)
-    finders: dict[str, Finder] = {"baseline": _eager(build(baseline), baseline), "fast": chosen}
+    finders: dict[str, Finder] = {"baseline": _eager(baseline.build(), baseline), "fast": chosen}
     # Any ranges will do to time int8 for weights that have none.
     ranged = replace(model, ranges=model.ranges or find_ranges(model, frames[:1]))
     others: tuple[Precision, ...] = ("float32", "bfloat16", "int8")
@@ -158,12 +157,12 @@ def _trained() -> Path | None:
 
 def _untrained(settings: ModelSettings) -> Model:
     description = Description(settings=settings, thresholds={"fire": 0.5}, dataset="", pretrained=False)
-    return Model(description, build(settings).eval())
+    return Model(description, settings.build().eval())
 
 
 def _square_frames(folder: Path, size: int) -> list[Record]:
     """A square is the most work that an input of this size can be."""
-    records = sketch_records(folder, 8, size, seed=0)
+    records = toy_records(folder, 8, size, seed=0)
     for record in records:
         cv2.imwrite(str(record.path), cv2.resize(read_image(record.path), (size, size))[..., ::-1])
     return records

@@ -19,8 +19,8 @@ from curation.review.suspects import PRIOR, Findings
 from curation.settings import SourceSettings
 from stokehold.model_files import READY
 from stokehold.proposals import findings_of
-from training.deployment.calibration import predict
-from training.detector import Detector
+from training.inference.detector import Detector
+from training.inference.int8.calibration import predict
 
 Figures = dict[str, float | str]
 Found = Mapping[str, Findings]

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from stokehold.annotation import video_writer
-from training.deployment.cache import FOLDER_VARIABLE
+from training.inference.compile_cache import FOLDER_VARIABLE
 
 SHAPES = (
     (1280, 720),

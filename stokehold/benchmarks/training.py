@@ -13,16 +13,15 @@ from torch.utils.data import DataLoader, Dataset
 
 from curation.dataset import Record
 from curation.images import read_image
-from training.batches import MAX_BOXES, Batch, draw, lay_out, place_boxes
+from training.data.batches import MAX_BOXES, Batch, draw, lay_out, place_boxes
+from training.data.ground_truth import true_boxes
+from training.data.image_cache import CacheSchedule
+from training.data.preprocessing import GREY, resize
+from training.data.toy_images import toy_records
 from training.device import describe, pick_device, precision
-from training.inputs import GREY, resize
-from training.networks import build
 from training.optimizers import Average
-from training.pool import Pools
 from training.settings import YoloSettings
-from training.sketches import sketch_records
 from training.trainer import MAX_GRADIENT_NORM, Learner
-from training.truth import true_boxes
 
 WARM_UP_STEPS = 4
 # The paper's run shows each image 100 times. Decoding is charged as if a run showed it only this often.
@@ -35,7 +34,7 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
     size, batch, steps = (96, 4, 3) if small else (320, 32, 150) if device.type == "cuda" else (320, 16, 15)
     settings = YoloSettings(size=size, crop=1, batch=batch, optimizer="sgd", learning_rate=0.01, mosaic=1)
     with tempfile.TemporaryDirectory() as folder:
-        records = sketch_records(Path(folder), max(4, steps * batch // EPOCHS), 2 * size, seed=0)
+        records = toy_records(Path(folder), max(4, steps * batch // EPOCHS), 2 * size, seed=0)
         # The plain loop goes first, because the trainer also tunes the process's memory allocator.
         plain = steps * batch / _seconds(plain_steps(records, settings, steps, device), device)
         ours = steps * batch / _seconds(our_steps(records, settings, steps, device), device)
@@ -52,12 +51,12 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
 def our_steps(
     records: Sequence[Record], settings: YoloSettings, steps: int, device: torch.device
 ) -> Iterator[None]:
-    learner = Learner(build(settings), settings, WARM_UP_STEPS + steps, device)
-    # The timed steps get a pool of their own, so that filling it is timed too.
+    learner = Learner(settings.build(), WARM_UP_STEPS + steps, device)
+    # The timed steps get a cache of their own, so that filling it is timed too.
     for count in (WARM_UP_STEPS, steps):
-        pools = Pools(records, settings, None, count, device)
+        caches = CacheSchedule(records, settings, None, count, device)
         for step in range(count):
-            learner.learn(draw(pools.at(step), settings, step), step)
+            learner.learn(draw(caches.at(step), settings, step), step)
             yield
 
 
@@ -65,7 +64,7 @@ def plain_steps(
     records: Sequence[Record], settings: YoloSettings, steps: int, device: torch.device
 ) -> Iterator[None]:
     """float32, PyTorch's default layout, and a DataLoader whose workers decode and warp each sample."""
-    network = build(settings).to(device).train()
+    network = settings.build().to(device).train()
     optimizer = torch.optim.SGD(network.parameters(), 1e-3, 0.937, weight_decay=5e-4, nesterov=True)
     average = Average(network, steps)
     samples = _Mosaics(records, settings, (WARM_UP_STEPS + steps) * settings.batch)

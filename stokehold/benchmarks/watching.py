@@ -20,7 +20,7 @@ from surveillance import addresses, zones
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
 from surveillance.watching import watch
-from training.detections import Detections
+from training.inference.detections import Detections
 
 _STREAMS, _FPS, _LOOP_S, _KEY_FRAME_S = 4, 25, 20, 2
 _BITS = 9  # enough to number the frames of one loop

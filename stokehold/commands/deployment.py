@@ -97,7 +97,7 @@ def export_model(
     if out.exists():
         raise UserError(f"{out} already exists: name another file, or remove it")
     model_file = _weights(model)
-    from training.deployment.export import export as write
+    from training.inference.onnx_export import export as write
 
     write(model_file, out)
     print(f"Written to {out}")
@@ -113,8 +113,8 @@ def calibrate(
     """Check whether a model keeps its accuracy in int8. If so, `detect` and `watch` use that from then on."""
     model_file = _weights(model)
     from curation import dataset
-    from training.deployment.calibration import calibrate as run
-    from training.deployment.portable import calibration_file
+    from training.inference.int8.calibration import calibrate as run
+    from training.inference.int8.verdict import calibration_file
 
     print(run(model_file, dataset.load(folder)).verdict)
     print(f"Written to {calibration_file(model_file)}")

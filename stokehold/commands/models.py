@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -11,7 +10,6 @@ from curation.errors import UserError
 
 if TYPE_CHECKING:
     from stokehold.workspace import Workspace
-    from training.experiments import Bench
     from training.settings import ModelSettings
 
 app = typer.Typer()
@@ -33,7 +31,8 @@ Experiment = Literal[
 @app.command()
 def models(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Count the parameters and GFLOPs of the papers' models: one class, BatchNorm fused."""
-    from training.networks.cost import PAPER_MODELS, cost
+    from training.experiments.variants import PAPER_MODELS
+    from training.models.cost import cost
 
     costs = {name: cost(settings) for name, settings in PAPER_MODELS.items()}
     if as_json:
@@ -63,31 +62,13 @@ def experiment(
 ) -> None:
     """Repeat one of the papers' experiments on the workspace's curated dataset."""
     from stokehold.workspace import Workspace
-    from training.variants import EXPERIMENTS
 
-    workspace, kind = Workspace.find(), EXPERIMENTS[name]
-    fitting = [key for key, settings in workspace.settings.models.items() if settings.kind == kind]
-    if not fitting or (model and model not in fitting):
-        raise UserError(
-            f"{name} needs a model of kind {kind}; params.yaml has {', '.join(fitting) or 'none'}"
-        )
-    bench = bench_of(workspace, workspace.settings.models[model or fitting[0]], steps, "training.experiments")
-    if real_only:
-        bench = replace(bench, records=[record for record in bench.records if not record.synthetic])
+    workspace = Workspace.find()
+    from stokehold.experiments import run_experiment
 
-    from training import experiments, stages
-
-    if name == "ssd-kfold":
-        rows = experiments.cross_validate(bench)
-    elif name == "cnn-svm-shuffles":
-        rows = experiments.shuffle(bench, others_per_fire)
-    else:
-        rows = experiments.compare(bench, name)
-    report = workspace.root / f"reports/experiments/{name}.json"
-    stages.write_json(report, {"settings": bench.settings.model_dump(), "rows": rows})
-    report.with_suffix(".md").write_text(experiments.table(rows), encoding="utf-8")
-    print(experiments.table(rows))
-    print(f"Written to {report} and {report.with_suffix('.md').name}", file=sys.stderr)
+    report = run_experiment(workspace, name, model, steps, real_only, others_per_fire)
+    print(report.read_text(encoding="utf-8"))
+    print(f"Written to {report.with_suffix('.json')} and {report.name}", file=sys.stderr)
 
 
 @stages.command()
@@ -143,31 +124,12 @@ def export(name: Name) -> None:
     """Check whether one model bears int8, and write it as ONNX."""
     root = _workspace_with(name)[0].root
     from curation import dataset
-    from training.deployment.calibration import calibrate
-    from training.deployment.export import export as write
+    from training.inference.int8.calibration import calibrate
+    from training.inference.onnx_export import export as write
 
     model_file = root / f"models/{name}.safetensors"
     print(calibrate(model_file, dataset.load(root / "data/curated")).verdict)
     write(model_file, model_file.with_suffix(".onnx"))
-
-
-def bench_of(workspace: "Workspace", settings: "ModelSettings", steps: int | None, module: str) -> "Bench":
-    """For runs on the curated dataset, which are kept for as long as the code of `module` is unchanged."""
-    from curation import dataset
-    from stokehold.fingerprint import fingerprint
-
-    records = dataset.load(workspace.curated())
-
-    from training.experiments import Bench
-
-    return Bench(
-        records,
-        settings.model_copy(update={"steps": steps, "epochs": None} if steps else {}),
-        workspace.settings.augment,
-        workspace.settings.evaluate,
-        workspace.root / ".stokehold/experiments",
-        fingerprint(module),
-    )
 
 
 def _workspace_with(name: str) -> tuple["Workspace", "ModelSettings"]:

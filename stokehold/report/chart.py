@@ -1,62 +1,60 @@
-"""The geometry of a line chart, which the page draws as SVG."""
+"""The page's line charts."""
 
 import math
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 
-WIDTH, HEIGHT = 360, 220
-LEFT, RIGHT, TOP, BOTTOM = 44, 346, 10, 184
-MOST_POINTS = 200
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+# Okabe and Ito's colours, which stay distinct with colour blindness.
+COLOURS = ("#d55e00", "#2b8fd0", "#009e73", "#cc79a7", "#e69f00", "#8a8a8a")
+GREY = "#7a8490"  # legible on the light page and on the dark one
+MOST_MARKERS = 20
 
 Points = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Everything in SVG units. A tick is its position and its text."""
+    """Both axes start at 0, and those named in `percent` end at 100. The page adds the title and legend."""
 
     title: str
     x_label: str
-    lines: dict[str, Points]
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
+    lines: Mapping[str, Points]
+    percent: str
+
+    def figure(self, colours: Sequence[int]) -> Figure:
+        """`colours` has each line's place among COLOURS."""
+        figure = Figure((3.6, 2.2))
+        axes = figure.add_axes((0.12, 0.18, 0.83, 0.78), frame_on=False)
+        for points, colour in zip(self.lines.values(), colours, strict=True):
+            marker = "o" if len(points) <= MOST_MARKERS else ""
+            xs, ys = zip(*points, strict=True)
+            axes.plot(
+                xs, ys, color=COLOURS[colour], linewidth=1.3, marker=marker, markersize=3, clip_on=False
+            )
+        axes.set_xlim(0, 100 if "x" in self.percent else None)
+        axes.set_ylim(0, 100 if "y" in self.percent else None)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        axes.set_xlabel(self.x_label, color=GREY, size=8)
+        axes.tick_params(length=0, labelcolor=GREY, labelsize=8)
+        axes.grid(axis="y", color=GREY, alpha=0.3, clip_on=False)
+        return figure
+
+    def data_url(self, colours: Sequence[int]) -> str:
+        svg = BytesIO()
+        # Without a fixed salt and date, the same scores would give another page each time.
+        with matplotlib.rc_context({"svg.hashsalt": "chart"}):
+            self.figure(colours).savefig(svg, format="svg", transparent=True, metadata={"Date": None})
+        return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
 
 
 def line_chart(title: str, x_label: str, series: Mapping[str, Points], percent: str = "") -> Chart | None:
-    """Both axes start at 0, and those named in `percent` end at 100. None when there is nothing to draw."""
+    """None when there is nothing to draw."""
     finite = {name: [point for point in points if math.isfinite(point[1])] for name, points in series.items()}
-    lines = {name: _thinned(points) for name, points in finite.items() if points}
-    if not lines:
-        return None
-    xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
-    x_ticks = _ticks(100 if "x" in percent else max(5, *xs))
-    y_ticks = _ticks(100 if "y" in percent else max(ys))
-
-    def across(x: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * x / x_ticks[-1], 1)
-
-    def up(y: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * y / y_ticks[-1], 1)
-
-    return Chart(
-        title,
-        x_label,
-        {name: [(across(x), up(y)) for x, y in points] for name, points in lines.items()},
-        [(across(x), f"{x:,.10g}") for x in x_ticks],
-        [(up(y), f"{y:.4g}") for y in y_ticks],
-    )
-
-
-def _ticks(largest: float) -> list[float]:
-    """At most five round steps from 0 that reach `largest`."""
-    largest = largest if largest > 0 else 1
-    unit = 10.0 ** math.floor(math.log10(largest / 5))
-    step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor * 5 >= largest)
-    return [step * number for number in range(math.ceil(round(largest / step, 9)) + 1)]
-
-
-def _thinned(points: Points) -> Points:
-    """The means of neighbouring points, so that a long run draws as clearly as a short one."""
-    stride = math.ceil(len(points) / MOST_POINTS)
-    parts = (points[start : start + stride] for start in range(0, len(points), stride))
-    return [(sum(x for x, _ in part) / len(part), sum(y for _, y in part) / len(part)) for part in parts]
+    lines = {name: points for name, points in finite.items() if points}
+    return Chart(title, x_label, lines, percent) if lines else None

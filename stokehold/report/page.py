@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from jinja2 import Environment, FileSystemLoader
 from curation import dataset
 from curation.errors import UserError
 from curation.groups import file_of
-from stokehold.report import chart, pictures, video
-from stokehold.report.chart import Chart, line_chart
+from stokehold.report import thumbnails, video
+from stokehold.report.chart import COLOURS, Chart, Points, line_chart
 
 SYNTHETIC_SAMPLES, REAL_SAMPLES = 16, 8
 MOST_LISTED = 200
@@ -42,7 +43,7 @@ class Model:
     summary: Mapping[str, Any]
 
     def curves(self) -> list[Chart]:
-        def series(**keys: str) -> dict[str, chart.Points]:
+        def series(**keys: str) -> dict[str, Points]:
             history = self.summary["history"]
             return {
                 name: [(row["step"], row[key]) for row in history if key in row] for name, key in keys.items()
@@ -71,6 +72,10 @@ class TestSource:
     def facts(self) -> Mapping[str, Any]:
         """The counts of the model that could use most of the images."""
         return max(self.results.values(), key=lambda result: result["images"])
+
+    @property
+    def has_box_scores(self) -> bool:
+        return "ap50" in self.columns()
 
     def columns(self) -> dict[str, str]:
         scored = {key for result in self.results.values() for key in result["scores"]}
@@ -114,7 +119,9 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(thumbnail=pictures.thumbnail, frame=chart, model_names=list(names))
+    environment.globals.update(
+        thumbnail=thumbnails.thumbnail, colours=COLOURS, colour=partial(_colour, names)
+    )
     environment.globals["files"] = {record.id: file_of(record) for record in records}
     environment.filters["grouped"] = "{:,}".format
     html = environment.get_template("index.html").render(
@@ -132,6 +139,11 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
     page = reports / "index.html"
     page.write_text(html, encoding="utf-8")
     return page
+
+
+def _colour(models: Sequence[str], name: str, position: int = 0) -> int:
+    """A model keeps its colour all over the page. Any other line takes one by its position."""
+    return (models.index(name) if name in models else position) % len(COLOURS)
 
 
 def _model(reports: Path, name: str) -> Model:
@@ -166,5 +178,5 @@ def _describe(name: str, records: Sequence[dataset.Record], about: Mapping[str, 
         "fire": Counter(record.shows("fire") for record in records),
         "boxes": Counter(box.label for record in records for box in record.boxes),
         "groups": len({record.group for record in records}),
-        "samples": pictures.samples(records, SYNTHETIC_SAMPLES if synthetic else REAL_SAMPLES),
+        "samples": thumbnails.samples(records, SYNTHETIC_SAMPLES if synthetic else REAL_SAMPLES),
     }

@@ -3,6 +3,7 @@ import pytest
 from stokehold import installation
 from stokehold.cli import stage_functions
 from stokehold.fingerprint import Code
+from stokehold.fingerprint import fingerprint as fingerprint_of
 
 FILES = {
     "p/__init__.py": "",
@@ -103,3 +104,14 @@ def test_each_stage_reaches_its_own_code_only(stage, reaches, avoids):
     modules = code.fingerprint(stage_functions()[stage]).split()[1::2]
     assert any(module.startswith(reaches) for module in modules)
     assert not [module for module in modules if module.startswith(avoids)]
+
+
+@pytest.mark.parametrize("stage", ["train", "predict", "export", "evaluate", "alarms"])
+def test_each_stage_that_runs_a_model_reaches_every_kinds_code(stage):
+    folder = installation.FOLDER
+    kinds = {
+        ".".join(path.relative_to(folder).with_suffix("").parts)
+        for path in folder.glob("training/models/*/[!_]*.py")
+    }
+    assert "training.models.yolo.loss" in kinds
+    assert kinds <= set(fingerprint_of(stage_functions()[stage]).split()[1::2])

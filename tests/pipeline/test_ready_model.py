@@ -8,8 +8,8 @@ from curation.settings import SourceSettings
 from stokehold import settings
 from stokehold.model_files import READY
 from training.assess import assess
-from training.detector import Detector
-from training.model import Model
+from training.inference.detector import Detector
+from training.models.trained import Model
 from training.settings import EvaluateSettings
 
 

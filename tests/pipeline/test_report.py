@@ -1,26 +1,20 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from curation.dataset import Box, Record
 from stokehold.report import chart
-from stokehold.report.pictures import samples
+from stokehold.report.thumbnails import samples
 
 
-def test_a_curve_is_drawn_against_round_ticks():
-    drawn = chart.line_chart("", "", {"loss": [(0, 8), (300, float("nan")), (600, 0)], "unused": []})
-    assert drawn.lines == {"loss": [(chart.LEFT, chart.TOP), (chart.RIGHT, chart.BOTTOM)]}
-    assert [text for _, text in drawn.x_ticks] == ["0", "200", "400", "600"]
-    assert [text for _, text in drawn.y_ticks] == ["0", "2", "4", "6", "8"]
-
-
-@given(st.lists(st.just(0) | st.floats(1e-6, 1e9), min_size=1, max_size=30), st.integers(1, 40))
-def test_any_curve_stays_inside_its_frame(values, repeats):
-    points = chart.line_chart("", "", {"a": list(enumerate(values * repeats))}).lines["a"]
-    assert len(points) <= chart.MOST_POINTS
-    assert all(chart.LEFT <= x <= chart.RIGHT and chart.TOP <= y <= chart.BOTTOM for x, y in points)
+def test_a_chart_draws_its_finite_points_from_zero_and_is_the_same_each_time():
+    drawn = chart.line_chart("", "", {"ap": [(100, 80), (300, float("nan")), (600, 30)], "unused": []}, "y")
+    (axes,) = drawn.figure([2]).axes
+    (line,) = axes.lines
+    assert (line.get_xydata().tolist(), line.get_color()) == ([[100, 80], [600, 30]], chart.COLOURS[2])
+    assert axes.get_ylim() == (0, 100) and axes.get_xlim()[0] == 0 and axes.get_xlim()[1] >= 600
+    assert drawn.data_url([2]) == drawn.data_url([2])
+    assert chart.line_chart("", "", {"unused": []}) is None
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 from curation import dataset
 from stokehold.model_files import READY
 from stokehold.proposals import Opinion
-from training.detections import Detections, model_digest, save_predictions
-from training.model import Model
+from training.inference.detections import Detections, model_digest, save_predictions
+from training.models.trained import Model
 from training.stages import predict_stage
 
 MARKED = Detections(np.array([[1.0, 2, 3, 4]]), np.array([0.987]), np.array([0]))

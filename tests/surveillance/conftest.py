@@ -14,7 +14,7 @@ from PIL import Image
 from surveillance import addresses
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
-from training.detections import Detections
+from training.inference.detections import Detections
 
 
 @pytest.fixture(scope="session")

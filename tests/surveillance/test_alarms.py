@@ -8,7 +8,7 @@ from surveillance import flicker, zones
 from surveillance.alarms import Sentry
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
-from training.detections import Detections
+from training.inference.detections import Detections
 
 
 class Boxes:

@@ -17,7 +17,7 @@ from surveillance.health.view import View
 from surveillance.settings import WatchSettings
 from surveillance.video import Video
 from surveillance.watching import watch
-from training.detections import Detections
+from training.inference.detections import Detections
 
 WIDTH, HEIGHT, FPS = 320, 180, 5
 DOWN, ACROSS = np.indices((HEIGHT, WIDTH))

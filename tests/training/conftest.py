@@ -2,20 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from training.sketches import sketch_records
+from training.data.toy_images import toy_records
 
 
 @pytest.fixture(scope="session")
-def sketches(tmp_path_factory):
+def toys(tmp_path_factory):
     """40 images of 96x72, a quarter without fire, split 24:8:8."""
-    records = sketch_records(tmp_path_factory.mktemp("sketches"), 40, 96, seed=0)
+    records = toy_records(tmp_path_factory.mktemp("toy"), 40, 96, seed=0)
     splits = ["train"] * 24 + ["val"] * 8 + ["test"] * 8
     return [replace(record, split=split) for record, split in zip(records, splits, strict=True)]
 
 
 @pytest.fixture(scope="session")
-def fires(sketches):
-    return [record for record in sketches if record.boxes][:8]
+def fires(toys):
+    return [record for record in toys if record.boxes][:8]
 
 
 @pytest.fixture(scope="session")

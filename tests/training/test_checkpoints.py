@@ -12,8 +12,8 @@ from curation import dataset
 from curation.errors import UserError
 from stokehold import installation
 from training import stages, trainer
-from training.experiments import Bench
-from training.networks import cnn
+from training.experiments.runs import Setup
+from training.models.cnn_svm import network as cnn
 from training.settings import CnnSvmSettings, EvaluateSettings
 from training.trainer import train
 
@@ -28,11 +28,11 @@ main()
 
 
 @pytest.fixture
-def checkpoint(sketches, tmp_path, monkeypatch):
+def checkpoint(toys, tmp_path, monkeypatch):
     """That of a run killed after its first step."""
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
     with pytest.raises(ZeroDivisionError):
-        train(sketches[:4], sketches[:4], SETTINGS, checkpoint=tmp_path / "run.pt", report=lambda row: 1 / 0)
+        train(toys[:4], toys[:4], SETTINGS, checkpoint=tmp_path / "run.pt", report=lambda row: 1 / 0)
     return tmp_path / "run.pt"
 
 
@@ -52,11 +52,11 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("change", [*DAMAGE, "code", "a library's layer"])
-def test_training_starts_again(sketches, checkpoint, monkeypatch, capsys, change):
+def test_training_starts_again(toys, checkpoint, monkeypatch, capsys, change):
     DAMAGE.get(change, str)(checkpoint)
     if change == "a library's layer":
         monkeypatch.setattr(cnn, "WIDTHS", (3, 8, 16))
-    arguments = sketches[:4], sketches[:4], SETTINGS
+    arguments = toys[:4], toys[:4], SETTINGS
     again = train(*arguments, checkpoint=checkpoint, code="edited" if change == "code" else None)
     said = capsys.readouterr().err
     assert "Starting again" in said and "Resuming" not in said
@@ -66,11 +66,11 @@ def test_training_starts_again(sketches, checkpoint, monkeypatch, capsys, change
 
 
 @pytest.mark.slow
-def test_the_train_stage_resumes_after_a_new_comment_but_not_after_a_new_loss(sketches, tmp_path):
+def test_the_train_stage_resumes_after_a_new_comment_but_not_after_a_new_loss(toys, tmp_path):
     for package in installation.PACKAGES:
         shutil.copytree(installation.FOLDER / package, tmp_path / package)
-    dataset.save(sketches[0].path.parents[1], sketches)
-    shutil.copytree(sketches[0].path.parents[1], tmp_path / "data/curated")
+    dataset.save(toys[0].path.parents[1], toys)
+    shutil.copytree(toys[0].path.parents[1], tmp_path / "data/curated")
     (tmp_path / "dvc.yaml").touch()
     (tmp_path / "params.yaml").write_text("models: {a: {kind: cnn-svm, size: 64, steps: 9, batch: 2}}")
     source = tmp_path / cnn.__file__.removeprefix(f"{installation.FOLDER}/")
@@ -85,27 +85,27 @@ def test_the_train_stage_resumes_after_a_new_comment_but_not_after_a_new_loss(sk
     assert "Starting again" in after('{"class": ', '{"class": 2 * ')
 
 
-def test_an_experiments_result_is_kept_only_while_it_holds(sketches, tmp_path):
+def test_an_experiments_result_is_kept_only_while_it_holds(toys, tmp_path):
     runs = []
 
     def sources(test, code="first"):
-        bench = Bench(sketches, SETTINGS, None, EvaluateSettings(resamples=20), tmp_path, code)
-        splits = sketches[:4], sketches[:4], test
-        rows = bench.run("a", {}, splits, lambda model: runs.append(code) or bench.scores(model, test))
+        setup = Setup(toys, SETTINGS, None, EvaluateSettings(resamples=20), tmp_path, code)
+        splits = toys[:4], toys[:4], test
+        rows = setup.run("a", {}, splits, lambda model: runs.append(code) or setup.scores(model, test))
         return [row["source"] for row in rows]
 
-    assert sources(sketches[:4]) == sources(sketches[:4]) == ["sketches"] and len(runs) == 1
+    assert sources(toys[:4]) == sources(toys[:4]) == ["toy"] and len(runs) == 1
     next(tmp_path.glob("*.json")).write_text("[{")
-    assert sources(sketches[:4]) == ["sketches"] and len(runs) == 2
-    assert sources(sketches[:4], "edited") and len(runs) == 3
-    assert sources([replace(record, source="renamed") for record in sketches[:4]]) == ["renamed"]
+    assert sources(toys[:4]) == ["toy"] and len(runs) == 2
+    assert sources(toys[:4], "edited") and len(runs) == 3
+    assert sources([replace(record, source="renamed") for record in toys[:4]]) == ["renamed"]
 
 
-def test_predictions_of_an_earlier_model_on_the_same_data_are_refused(sketches, tmp_path):
-    curated, model, found = sketches[0].path.parents[1], tmp_path / "model", tmp_path / "found.json"
-    dataset.save(curated, sketches)
-    train(sketches[:4], sketches[:4], SETTINGS).model.save(model)
+def test_predictions_of_an_earlier_model_on_the_same_data_are_refused(toys, tmp_path):
+    curated, model, found = toys[0].path.parents[1], tmp_path / "model", tmp_path / "found.json"
+    dataset.save(curated, toys)
+    train(toys[:4], toys[:4], SETTINGS).model.save(model)
     stages.predict_stage(curated, model, found)
-    train(sketches[:4], sketches[:4], SETTINGS.model_copy(update={"seed": 1})).model.save(model)
+    train(toys[:4], toys[:4], SETTINGS.model_copy(update={"seed": 1})).model.save(model)
     with pytest.raises(UserError, match="run the predict stage again"):
         stages.evaluate_stage(curated, model, found, EvaluateSettings(), tmp_path / "scores.json", tmp_path)

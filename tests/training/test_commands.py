@@ -9,9 +9,10 @@ from typer.testing import CliRunner
 
 from curation import dataset
 from stokehold import cli
-from training.deployment.portable import open_model
-from training.model import Model
-from training.variants import EXPERIMENTS, VARIANTS
+from training.experiments.papers import experiments
+from training.experiments.variants import VARIANTS
+from training.inference.onnx_model import open_model
+from training.models.trained import Model
 
 
 def stokehold(*arguments):
@@ -19,10 +20,10 @@ def stokehold(*arguments):
 
 
 @pytest.fixture
-def workspace(tmp_path, sketches, monkeypatch):
-    """The smoke preset, with sketches as its curated dataset."""
-    folder = sketches[0].path.parents[1]
-    dataset.save(folder, sketches)
+def workspace(tmp_path, toys, monkeypatch):
+    """The smoke preset, with toys as its curated dataset."""
+    folder = toys[0].path.parents[1]
+    dataset.save(folder, toys)
     shutil.copytree(folder, tmp_path / "data/curated")
     (tmp_path / "dvc.yaml").touch()
     (tmp_path / "params.yaml").write_text(stokehold("params", "--preset", "smoke").stdout)
@@ -48,11 +49,9 @@ def test_the_stages_write_curves_graphs_scores_and_pictures(workspace, name):
     curve = (workspace / f"reports/training/{name}/plots/metrics/loss.tsv").read_text().split()
     assert [float(value) for value in curve[3::2]] == [row["loss"] for row in summary["history"]]
     details = json.loads((workspace / f"reports/evaluation/{name}/details.json").read_text())
-    source = details["sources"]["sketches"]
+    source = details["sources"]["toy"]
     assert (source["fire_images"], source["no_fire_images"]) == (6, 2)
-    assert json.loads((workspace / f"reports/scores/{name}.json").read_text()) == {
-        "sketches": source["scores"]
-    }
+    assert json.loads((workspace / f"reports/scores/{name}.json").read_text()) == {"toy": source["scores"]}
     assert Image.open(workspace / f"reports/evaluation/{name}" / source["heatmaps"][0]["picture"]).size == (
         96,
         72,
@@ -70,7 +69,7 @@ def test_two_processes_train_one_model_under_torchrun(workspace):
     assert Model.load(workspace / "models/yolo.safetensors").description.settings.kind == "yolo"
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", experiments(1))
 def test_every_experiment_runs_and_is_not_run_twice(workspace, name):
     first = stokehold("experiment", name, "--steps", 1, "--others-per-fire", 1)
     rows = json.loads((workspace / f"reports/experiments/{name}.json").read_text())["rows"]
@@ -86,12 +85,12 @@ def test_every_experiment_runs_and_is_not_run_twice(workspace, name):
         assert "Training" in first.stderr and "Training" not in again.stderr
 
 
-def test_five_folds_test_each_group_once_and_never_train_on_it(sketches):
+def test_five_folds_test_each_group_once_and_never_train_on_it(toys):
     from dataclasses import replace
 
-    from training.experiments import fifths
+    from training.experiments.papers import fifths
 
-    records = [replace(record, group=str(number // 2)) for number, record in enumerate(sketches)]
+    records = [replace(record, group=str(number // 2)) for number, record in enumerate(toys)]
     tested = []
     for splits in fifths(records, 0):
         groups = [{record.group for record in split} for split in splits]

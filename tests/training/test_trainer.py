@@ -8,13 +8,14 @@ from safetensors.torch import save_file
 from curation.errors import UserError
 from curation.images import read_image
 from curation.settings import AugmentSettings
-from training import svm, trainer
+from training import trainer
 from training.assess import assess
+from training.data.toy_images import toy_records
 from training.evaluation.gradcam import grad_cam
-from training.model import Model
+from training.models.cnn_svm import svm
+from training.models.trained import Model
 from training.optimizers import Muon, rate_factor
 from training.settings import CnnSvmSettings, EvaluateSettings, SsdSettings, YoloSettings
-from training.sketches import sketch_records
 from training.trainer import train
 
 TINY = YoloSettings(size=64, crop=1, batch=2, steps=6, ota=True, validations=2)
@@ -22,7 +23,7 @@ CLASSIFIER = CnnSvmSettings(size=64, batch=8, steps=30, validations=2)
 
 
 def scores(model, records):
-    return assess(model, records, EvaluateSettings(resamples=20))["sketches"]["scores"]
+    return assess(model, records, EvaluateSettings(resamples=20))["toy"]["scores"]
 
 
 def test_yolo_overfits_eight_images(overfitted_yolo, fires):
@@ -49,7 +50,7 @@ def test_ssd_overfits_eight_images(fires, switches):
 
 
 def test_yolo_learns_fire_and_smoke(tmp_path):
-    records = sketch_records(tmp_path, 4, 96, seed=1, smoke=True)
+    records = toy_records(tmp_path, 4, 96, seed=1, smoke=True)
     settings = YoloSettings(
         size=96,
         crop=1,
@@ -67,7 +68,7 @@ def test_yolo_learns_fire_and_smoke(tmp_path):
 
 def test_boxes_come_back_in_the_pixels_of_a_larger_image(overfitted_yolo, fires):
     large = read_image(fires[0].path).repeat(5, 0).repeat(5, 1)
-    assert overfitted_yolo.predictor(large).boxes[0] == pytest.approx(
+    assert overfitted_yolo.runner(large).boxes[0] == pytest.approx(
         5 * np.array(fires[0].boxes[0].xyxy), abs=20
     )
 
@@ -75,7 +76,7 @@ def test_boxes_come_back_in_the_pixels_of_a_larger_image(overfitted_yolo, fires)
 def test_grad_cam_is_hotter_on_the_flame(overfitted_yolo, fires):
     on, everywhere = [], []
     for record in fires:
-        heat = grad_cam(overfitted_yolo.predictor, read_image(record.path))
+        heat = grad_cam(overfitted_yolo.runner, read_image(record.path))
         x1, y1, x2, y2 = record.boxes[0].xyxy
         on.append(heat[y1:y2, x1:x2].mean())
         everywhere.append(heat.mean())
@@ -83,10 +84,10 @@ def test_grad_cam_is_hotter_on_the_flame(overfitted_yolo, fires):
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "muon"])
-def test_a_killed_run_resumes_to_the_very_same_weights(sketches, tmp_path, monkeypatch, capsys, optimizer):
+def test_a_killed_run_resumes_to_the_very_same_weights(toys, tmp_path, monkeypatch, capsys, optimizer):
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
     settings = TINY.model_copy(update={"optimizer": optimizer})
-    arguments, checkpoint = (sketches[:4], sketches[:2], settings, AugmentSettings()), tmp_path / "run.pt"
+    arguments, checkpoint = (toys[:4], toys[:2], settings, AugmentSettings()), tmp_path / "run.pt"
 
     def kill(row):
         if row["step"] == 4:
@@ -104,44 +105,44 @@ def test_a_killed_run_resumes_to_the_very_same_weights(sketches, tmp_path, monke
     assert not checkpoint.exists()
 
 
-def test_a_checkpoint_of_other_labels_is_not_resumed(sketches, tmp_path, monkeypatch, capsys):
+def test_a_checkpoint_of_other_labels_is_not_resumed(toys, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
     settings = CLASSIFIER.model_copy(update={"steps": 2, "svm": "none"})
     with pytest.raises(ZeroDivisionError):
-        train(sketches, sketches, settings, checkpoint=tmp_path / "run.pt", report=lambda row: 1 / 0)
+        train(toys, toys, settings, checkpoint=tmp_path / "run.pt", report=lambda row: 1 / 0)
     assert (tmp_path / "run.pt").exists()
-    train([replace(sketches[0], boxes=()), *sketches[1:]], sketches, settings, checkpoint=tmp_path / "run.pt")
+    train([replace(toys[0], boxes=()), *toys[1:]], toys, settings, checkpoint=tmp_path / "run.pt")
     assert "Resuming" not in capsys.readouterr().err
 
 
-def test_a_backbone_whose_weights_cannot_be_had_learns_as_a_random_one(sketches):
+def test_a_backbone_whose_weights_cannot_be_had_learns_as_a_random_one(toys):
     asked, random = (
-        train(sketches, sketches, TINY.model_copy(update={"backbone": "shufflenet", "weights": weights}))
+        train(toys, toys, TINY.model_copy(update={"backbone": "shufflenet", "weights": weights}))
         for weights in ("imagenet-if-available", "random")
     )
     torch.testing.assert_close(asked.model.network.state_dict(), random.model.network.state_dict())
 
 
-def test_a_loss_that_turns_nan_stops_with_the_cause(sketches):
+def test_a_loss_that_turns_nan_stops_with_the_cause(toys):
     with pytest.raises(UserError, match=r"diverged.*Lower learning_rate"):
-        train(sketches, sketches, TINY.model_copy(update={"learning_rate": 1e30}))
+        train(toys, toys, TINY.model_copy(update={"learning_rate": 1e30}))
 
 
-def test_a_split_without_usable_fire_stops_with_the_cause(sketches, fires):
-    no_fire = [record for record in sketches if not record.boxes]
+def test_a_split_without_usable_fire_stops_with_the_cause(toys, fires):
+    no_fire = [record for record in toys if not record.boxes]
     unboxed = [replace(record, boxes=(), present=("fire",)) for record in fires]
     with pytest.raises(UserError, match="training split has no image with its fire boxed"):
-        train(no_fire + unboxed, sketches, TINY)
+        train(no_fire + unboxed, toys, TINY)
     with pytest.raises(UserError, match="validation split has no image with fire"):
-        train(sketches, no_fire, CLASSIFIER)
+        train(toys, no_fire, CLASSIFIER)
     with pytest.raises(UserError, match="training split has no image without fire"):
-        train(unboxed, sketches, CLASSIFIER)
+        train(unboxed, toys, CLASSIFIER)
 
 
-def test_the_classifier_stops_when_its_validation_loss_rises(sketches):
-    opposite = [replace(record, boxes=(), present=() if record.boxes else ("fire",)) for record in sketches]
+def test_the_classifier_stops_when_its_validation_loss_rises(toys):
+    opposite = [replace(record, boxes=(), present=() if record.boxes else ("fire",)) for record in toys]
     settings = CLASSIFIER.model_copy(update={"steps": 100, "validations": 20, "patience": 2, "svm": "none"})
-    summary = train(sketches, opposite, settings).summary
+    summary = train(toys, opposite, settings).summary
     assert summary["steps"] == summary["best_step"] + 10 < 100
 
 
@@ -155,20 +156,19 @@ def test_the_svm_as_tensors_decides_as_scikit_learn_does(kernel):
     assert decisions == pytest.approx(fitted.decision_function(features), abs=1e-3)
 
 
-def test_a_saved_model_predicts_exactly_as_before(overfitted_yolo, sketches, tmp_path):
-    classifier = train(sketches[:24], sketches[24:32], CLASSIFIER.model_copy(update={"svm": "rbf"})).model
-    assert scores(classifier, sketches[32:])["accuracy"] == 100
+def test_a_saved_model_predicts_exactly_as_before(overfitted_yolo, toys, tmp_path):
+    classifier = train(toys[:24], toys[24:32], CLASSIFIER.model_copy(update={"svm": "rbf"})).model
+    assert scores(classifier, toys[32:])["accuracy"] == 100
     for model in (overfitted_yolo, classifier):
         model.save(tmp_path / "model.safetensors")
-        loaded, image = Model.load(tmp_path / "model.safetensors"), read_image(sketches[0].path)
+        loaded, image = Model.load(tmp_path / "model.safetensors"), read_image(toys[0].path)
         assert loaded.description == model.description
-        assert loaded.predictor(image).rows() == model.predictor(image).rows()
+        assert loaded.runner(image).rows() == model.runner(image).rows()
 
 
 def test_a_model_with_the_mobilenet_backbone_fits_in_12_mb(overfitted_yolo, tmp_path):
-    from training.networks import build
 
-    Model(overfitted_yolo.description, build(YoloSettings(backbone="mobilenet"))).save(tmp_path / "model")
+    Model(overfitted_yolo.description, YoloSettings(backbone="mobilenet").build()).save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_size <= 12e6
 
 
@@ -202,11 +202,11 @@ def test_the_warm_up_shrinks_with_a_short_run():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon"])
-def test_replaying_a_recorded_step_learns_as_running_it_does(sketches, monkeypatch, optimizer):
+def test_replaying_a_recorded_step_learns_as_running_it_does(toys, monkeypatch, optimizer):
     settings = CLASSIFIER.model_copy(update={"optimizer": optimizer, "steps": 12, "svm": "none"})
-    replayed = train(sketches, sketches, settings).summary["history"]
-    monkeypatch.setattr(trainer, "Replay", lambda step: step)
-    plain = train(sketches, sketches, settings).summary["history"]
+    replayed = train(toys, toys, settings).summary["history"]
+    monkeypatch.setattr(trainer, "GraphedStep", lambda step: step)
+    plain = train(toys, toys, settings).summary["history"]
     assert [row["loss"] for row in replayed] == pytest.approx(
         [row["loss"] for row in plain], rel=0.1, abs=0.01
     )

@@ -5,20 +5,20 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from training.detections import FIRE
-from training.predictor import Predictor
+from training.inference.detections import FIRE
+from training.inference.torch_runner import TorchRunner
 
 
-def grad_cam(predictor: Predictor, image: np.ndarray) -> np.ndarray:
+def grad_cam(runner: TorchRunner, image: np.ndarray) -> np.ndarray:
     """A (height, width) map in 0..1 over the RGB image."""
-    network, prepared = predictor.network, predictor.prepare(image)
+    network, prepared = runner.network, runner.prepare(image)
     maps: list[torch.Tensor] = []
     hooks = [
         layer.register_forward_hook(lambda _module, _inputs, output: maps.append(output))
         for layer in network.explained_layers()
     ]
     try:
-        _, scores = network.decode(network(predictor.tensor([prepared]).requires_grad_()))
+        _, scores = network.decode(network(runner.tensor([prepared]).requires_grad_()))
     finally:
         for hook in hooks:
             hook.remove()

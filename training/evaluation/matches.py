@@ -13,8 +13,8 @@ from pycocotools import mask
 from scipy import sparse
 
 from curation.dataset import Box, Record
-from training.detections import Predictions
-from training.truth import fully_boxed
+from training.data.ground_truth import fully_boxed
+from training.inference.detections import Predictions
 
 RECALLS, OVERLAPS = np.linspace(0, 1, 101), np.linspace(0.5, 0.95, 10)
 MAX_DETECTIONS = 100  # of one image

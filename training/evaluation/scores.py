@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from curation.dataset import Record
-from training.detections import Predictions
+from training.data.ground_truth import must_find_fire, scored_boxes
 from training.evaluation.bootstrap import estimate, group_weights, percent, share
 from training.evaluation.matches import RECALLS, Matches, match, resampled_ap50, weighted_ap50
 from training.evaluation.slices import TITLES, in_order, nuisances_of, slices_of
+from training.inference.detections import Predictions
 from training.settings import EvaluateSettings
-from training.truth import must_find_fire, scored_boxes
 
 
 def score(

@@ -1,0 +1,1 @@
+"""The fire or no-fire classifier: a CNN's features, and an SVM on them."""

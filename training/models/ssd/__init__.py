@@ -1,0 +1,1 @@
+"""SSD, and the improved-SSD paper's changes to it."""
