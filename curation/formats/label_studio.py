@@ -31,6 +31,14 @@ def read(file: LabelFile, media: Media) -> Document | None:
     return None
 
 
+def regions(results: Sequence[Mapping[str, Any]]) -> dict[object, dict[str, Any]]:
+    """The values by id: a region's shape and its labels may come as separate results. A relation has none."""
+    merged: dict[object, dict[str, Any]] = defaultdict(dict)
+    for number, result in enumerate(results):
+        merged[result.get("id", number)] |= result.get("value", {})
+    return merged
+
+
 def corners(value: Mapping[str, Any], width: float, height: float) -> Corners | None:
     """A region's extent, in the pixels of an image of that size."""
 
@@ -61,11 +69,7 @@ def _annotation(image: str, results: Sequence[Mapping[str, Any]], where: str) ->
     sizes = (declared_size(each.get("original_width"), each.get("original_height")) for each in results)
     annotation = Annotation(image, size=next(filter(None, sizes), None))
     annotation.fractions = annotation.size is None
-    # A region's shape and its labels may come as separate results with one id.
-    regions: dict[object, dict[str, Any]] = defaultdict(dict)
-    for number, result in enumerate(results):
-        regions[result.get("id", number)] |= result["value"]
-    for value in regions.values():
+    for value in regions(results).values():
         names = [name for key in value if key.endswith("labels") for name in value[key]]
         extent = corners(value, *annotation.size or (1, 1))
         if names or extent:

@@ -1,14 +1,12 @@
 """The page that Label Studio shows for an image, and what a submitted one says of it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from curation import class_names
 from curation.dataset import CLASSES
 from curation.errors import UserError
+from curation.formats.label_studio import corners, regions
 from curation.review.catalogue import Item
 from curation.review.decisions import State, Verdict
 from curation.review.tickets import DRAWN, Mark, Ticket
@@ -124,12 +122,8 @@ def _marks(
     result: Sequence[Json], ticket: Ticket, origins: Mapping[str, str]
 ) -> tuple[list[Mark], list[str]]:
     """The fire and smoke regions, and the other labels. A relation, a choice or a text is no region."""
-    regions: dict[str | int, dict[str, Any]] = defaultdict(dict)
-    for number, each in enumerate(result):
-        # A region's shape, its labels and what was said of it may be several results with one id.
-        regions[each.get("id", number)] |= each.get("value", {})
     marks, others = [], set()
-    for key, region in regions.items():
+    for key, region in regions(result).items():
         if not region.keys() & {"x", "points", "vertices", "rle", "imageDataURL"}:
             continue
         names = [name for kind, named in region.items() if kind.endswith("labels") for name in named]
@@ -137,30 +131,10 @@ def _marks(
             raise UserError("a region has no label: make it fire or smoke")
         for name in names:
             if meant := class_names.meaning(name, SourceSettings()).intersection(CLASSES):
-                xywh = _extent(region, ticket.size)
+                if not (xyxy := corners(region, *ticket.size)):
+                    raise UserError(f"{name!r} is marked with a shape that has no extent: draw a box instead")
+                xywh = ticket.share(xyxy)
                 marks += [Mark(label, xywh, origins.get(str(key), DRAWN)) for label in sorted(meant)]
             else:
                 others.add(name)
     return marks, sorted(others)
-
-
-def _extent(region: Json, size: tuple[int, int]) -> list[float]:
-    """x, y, width and height as shares of the image. Shapes are in percent, but turn in pixels."""
-    to_pixels = np.array(size) / 100
-    angle = np.radians(region.get("rotation") or 0)
-    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    match region:
-        case {"x": x, "y": y, "width": width, "height": height}:  # turned about its first corner
-            corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) * to_pixels
-            points = (x, y) * to_pixels + corners @ turn
-        case {"x": x, "y": y, "radiusX": across, "radiusY": down}:  # turned about its centre
-            reach = np.hypot(*(((across, down) * to_pixels)[:, None] * turn))
-            points = (x, y) * to_pixels + np.array([-reach, reach])
-        case {"points": outline}:
-            points = np.array(outline) * to_pixels
-        case _:
-            raise UserError("fire or smoke is marked with a point or a brush: draw a box instead")
-    low, high = points.min(0) / size, points.max(0) / size
-    if not np.isfinite([low, high]).all():
-        raise ValueError("a region has no place")
-    return [*low.tolist(), *(high - low).tolist()]

@@ -22,12 +22,12 @@ PRIOR = 0.01
 PER_GROUP = 2
 # An intercept, then a weight for each of the kind's `signs`. `stokehold benchmark review` fits them.
 WEIGHTS: Mapping[str, Sequence[float]] = {
-    "hidden fire": (-2.6, 1.43),
-    "absent fire": (-6.12, -0.98),
-    "boxed without fire": (-7.91, -1.25, 0.49, 0.04),
-    "missing box": (-3.6, 1.14),
-    "invented box": (-7.67, -0.97, 0.59, 0.41),
-    "shifted box": (-4.15, -0.61, 0.35, 0.98),
+    "hidden fire": (-2.59, 1.37),
+    "absent fire": (-5.88, -0.84),
+    "boxed without fire": (-7.64, -1.05, 0.48),
+    "missing box": (-3.76, 1.12),
+    "invented box": (-8.4, -1.01, 0.43, 0.48),
+    "shifted box": (-4.08, -0.61, 0.41, 0.94),
 }
 
 
@@ -105,7 +105,7 @@ def _signs_of_boxes(record: Record, found: Findings, name: str) -> Iterator[tupl
     if name in record.labelled:
         yield "missing box", (margin(scores * (1 - (shared / _area(boxes)).sum(0))),)
     if any(box.scored for box in own):
-        yield "boxed without fire", (margin(scores * nested), sizes.max(), best)
+        yield "boxed without fire", (margin(scores * nested), sizes.max())
     for box, size, inside, overlap in zip(own, sizes, nested, iou(labels, boxes), strict=True):
         if box.scored:
             yield "invented box", (margin(scores * inside), size, best)

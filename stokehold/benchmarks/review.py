@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -59,7 +60,8 @@ def measure(records: Sequence[Record], found: Found) -> Figures:
 
 
 def halves(records: Sequence[Record]) -> tuple[list[Record], list[Record]]:
-    first = set(sorted({record.group for record in records})[::2])
+    """By a hash, so that a change to one group moves no other."""
+    first = {record.group for record in records if crc32(record.group.encode()) % 2}
     return [r for r in records if r.group in first], [r for r in records if r.group not in first]
 
 
