@@ -67,9 +67,13 @@ def matches(queries: np.ndarray, references: np.ndarray, similarity: float) -> l
     return found
 
 
-def similarity_of(first: np.ndarray, second: np.ndarray) -> float:
-    """The correlation of two thumbnails' detail, with no alignment."""
-    return _correlation(_detail(first.astype(np.float32)), _detail(second.astype(np.float32)))
+def unchanged(first: np.ndarray, second: np.ndarray, similarity: float) -> bool:
+    """Whether two thumbnails differ only by noise, or are that alike with no alignment."""
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    return cv2.norm(first, second) <= NOISE * SIDE or (
+        _correlation(_detail(first), _detail(second)) >= similarity
+        and _faint_similarity(first, second) >= similarity / 2
+    )
 
 
 def _alike(first: np.ndarray, second: np.ndarray, similarity: float) -> bool:

@@ -38,5 +38,5 @@ def _keyframes(clip: Path) -> Iterator[np.ndarray]:
             if frame.time_s >= due_s:
                 due_s = frame.time_s + MIN_GAP_S
                 small = thumbnail(Image.fromarray(frame.rgb(2 * SEARCH_SIDE)))
-                if last is None or duplicates.similarity_of(last, small) < SIMILARITY:
+                if last is None or not duplicates.unchanged(last, small, SIMILARITY):
                     yield (last := small)

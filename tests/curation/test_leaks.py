@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import pytest
 
-from curation import dataset, origins, sources
+from curation import dataset, keyframes, origins, sources
 from curation.curate import curate
 from curation.dataset import Record
 from curation.export import convert
@@ -93,6 +93,12 @@ def clip(path, images, size=SIZE):
             video.mux(track.encode(av.VideoFrame.from_image(image.resize(size))))
         video.mux(track.encode())
     return path.read_bytes()
+
+
+def test_a_still_or_black_stretch_of_a_clip_costs_one_keyframe(picture, tmp_path):
+    clip(tmp_path / "a.mp4", [picture(0, SIZE)] * 10 + [picture(0, SIZE).point(lambda _: 0)] * 10)
+    keyframes.save(tmp_path, tmp_path)
+    assert len(keyframes.load(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("labelled_stills", [{}, {"a.jpg": 99, "a.txt": "0 .5 .5 .2 .2"}])
