@@ -9,6 +9,7 @@ from surveillance.health.view import View
 from surveillance.settings import WatchSettings
 
 _LONGEST_STEP_S = 1.0  # the most that one frame counts for
+_FRESH_S = 1.0  # a still room may prove that it is live only at its key frames
 _LONGEST_WAIT_S = 2.0  # for the model. An alarm takes eight frames, and so over 16 s
 _OVERLOADED_S = 5.0
 
@@ -28,7 +29,7 @@ class _Debounce:
 
 
 class Health:
-    """`sees` says whether the latest frame was proof that the camera sees its view, without any delay."""
+    """`sees` says whether the latest frame is live and shows the camera's view. `state` lags behind it."""
 
     def __init__(self, settings: WatchSettings, feed_state: str) -> None:
         self.view, self.sees = View(settings.turned_s), False
@@ -36,7 +37,7 @@ class Health:
         self._blind, self._overloaded = _Debounce(settings.blind_s), _Debounce(_OVERLOADED_S)
         self._failure, self._failed_s, self._retry_s = "", 0.0, settings.offline_s
         self._reason = ""
-        self._frame_s, self._live_s, self._load_s = 0.0, 0.0, 0.0
+        self._frame_s, self._load_s = 0.0, 0.0
 
     def state(self) -> tuple[str, dict[str, Any]]:
         """The worst that is true, and what its event says."""
@@ -57,8 +58,8 @@ class Health:
         """`live_s` is when the feed last showed that it is not frozen."""
         fault = self.view.fault(time_s, Picture(pixels), alarmed)
         self._blind.update(bool(fault), time_s, min(time_s - self._frame_s, _LONGEST_STEP_S))
-        self.sees, self._reason = not fault and live_s > self._live_s, fault or self._reason
-        self._frame_s, self._live_s = time_s, live_s
+        self.sees = not fault and time_s - live_s <= _FRESH_S
+        self._frame_s, self._reason = time_s, fault or self._reason
         if time_s - self._failed_s > self._retry_s:
             self._failure = ""
 

@@ -7,7 +7,7 @@ from surveillance.health.picture import Picture
 _SAME_SCENE = 0.15  # correlation: twice what chance gives two unrelated scenes
 _CLEARLY_SAME = 0.5  # a picture that is worse does not replace the reference
 _REFRESH_S = 10.0  # slower than a cover is drawn, and faster than daylight changes
-_VIBRATION, _TURNED = 0.025, 0.15  # shares of the picture
+_VIBRATION, _TURNED = 0.05, 0.15  # shares of the picture
 _FIXED_S = 2.0  # a camera that keeps its aim for so long is not hand-held
 _FADED, _HIDDEN = 0.25, 0.55  # what is left of a hidden tile's detail, and the share of such tiles
 _SOFTENED = 0.62  # of the reference's sharpness

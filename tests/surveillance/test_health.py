@@ -77,9 +77,9 @@ OBSTRUCTIONS = {
     "folds": (lambda image: cloth(blurred(GRAIN[:HEIGHT], 9), (130, 130, 130)), {"covered", "blurred"}),
     "hand": (hand, {"covered", "blurred"}),
     "defocus": (lambda image: blurred(image, 6), {"covered", "blurred"}),
+    "spray": (lambda image: blurred(image, 2) * 0.15 + 140, {"covered", "blurred"}),
 }
 FAULTS = OBSTRUCTIONS | {
-    "spray": (lambda image: blurred(image, 2) * 0.15 + 140, {"covered", "blurred"}),
     "mostly covered": (lambda image: np.where(ACROSS[..., None] < 240, 90, image), {"covered", "turned"}),
     "turned away": (lambda image: room(99), {"turned"}),
     "turned aside": (lambda image: np.hstack([image[:, 90:], room(99)[:, :90]]), {"turned"}),
@@ -170,6 +170,12 @@ def test_a_fire_in_the_view_of_a_turned_camera_is_a_new_alarm(story, burning):
         ("blind", None),
         ("alarm", 2),
     ]
+
+
+def test_a_camera_that_vibrates_is_still_told_to_be_turned(story):
+    scene, other = room(4), room(5)
+    found = story(7, lambda t: np.roll(scene if t < 3 else other, int(6 * np.sin(11 * t)), 1))
+    assert [(each["event"], each.get("reason")) for each in found] == [("blind", "turned"), ("end", None)]
 
 
 def test_a_new_aim_is_accepted_in_time(story):
