@@ -189,11 +189,11 @@ film:
 watch:
   looks_per_s: 5.0                # Frames judged each second, at most. [1 to 10]
   window_s: 2.5                   # How far back evidence is gathered. [1 to 10]
-  support: 0.1                    # A place's least mean score in the window, as a share of the model's threshold.
+  support: 0.1                    # A track's least mean score in the window, as a share of the model's threshold.
                                   # [above 0, up to 5]
-  flicker: 0.75                   # Grey levels of change that never repeats, at a support of 1; 0 lets lamps alarm.
+  flicker: 0.75                   # Least flicker in grey levels, for a mean score at the threshold; 0 lets lamps alarm.
                                   # [0 to 255]
-  hold_s: 1.4                     # How long both must hold before a fire alarm. [0 to 600]
+  hold_s: 1.4                     # How long mean score and flicker must hold before a fire alarm. [0 to 600]
   smoke_hold_s: 5.0               # The same for smoke, with a model of it. [0 to 600]
   clear_s: 30.0                   # An alarm clears after so long with no sign. [1 to 3600]
   offline_s: 5.0                  # A camera is offline after so long silent. [1 to 600]

@@ -16,7 +16,7 @@ from curation.images import read_image
 from stokehold.annotation import Outputs, annotated, annotated_outputs, video_writer, write_picture
 from stokehold.media import Medium, inputs_of, picture_count, read_reduced
 from stokehold.model_files import find_model
-from surveillance.video import Video
+from surveillance.feeds.video import Video
 from training.data.preprocessing import Input
 from training.inference.cpu_engine import Precision
 from training.inference.detections import Detections

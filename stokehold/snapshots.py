@@ -9,7 +9,7 @@ from pathlib import Path
 from curation.frames import Frame
 from stokehold.annotation import annotated, write_picture
 from surveillance.camera import Event
-from surveillance.feeds import describe
+from surveillance.feeds.feed import describe
 
 
 def save_snapshot(folder: Path, frame: Frame, event: Event) -> str | None:

@@ -10,7 +10,7 @@ from curation.output import new_folder
 from curation.settings import SourceSettings
 from curation.whole import whole
 from stokehold.snapshots import save_snapshot
-from surveillance import scores
+from surveillance import scoring
 from surveillance.settings import WatchSettings
 from training.inference.detector import Detector
 
@@ -25,9 +25,9 @@ def write(root: Path, name: str, sources: Mapping[str, SourceSettings], settings
     detector, out, results = Detector(root / f"models/{name}.safetensors"), root / "reports/alarms" / name, {}
     with new_folder(out, replace=(out / "details.json").exists()) as draft:
         for source, (folder, labelling) in folders.items():
-            clips, problems = scores.labelled_clips(folder, labelling)
+            clips, problems = scoring.labelled_clips(folder, labelling)
             if clips or problems:
-                results[source] = scores.score(clips, detector, settings, partial(save_snapshot, draft))
+                results[source] = scoring.score(clips, detector, settings, partial(save_snapshot, draft))
                 results[source]["problems"] = problems
         for alarm in (each for one in results.values() for row in one["clips"] for each in row["alarms"]):
             alarm["snapshot"] = alarm["snapshot"] and Path(alarm["snapshot"]).name

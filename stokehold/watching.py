@@ -1,15 +1,18 @@
-"""A model file on cameras and files, with snapshots and a webhook."""
+"""A model file on cameras and files, with snapshots and a webhook, and its scores on labelled clips."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from curation.errors import UserError
+from curation.settings import SourceSettings
 from stokehold.model_files import find_model
 from stokehold.snapshots import save_snapshot
-from surveillance import addresses, tls, watching, zones
+from surveillance import scoring, watching, zones
 from surveillance.camera import Event
+from surveillance.feeds import addresses, tls
 from surveillance.settings import WatchSettings
 from surveillance.webhook import Webhook
 from training.inference.detector import Detector
@@ -40,6 +43,19 @@ def watch(
     return _delivered(events, hook)
 
 
+def score(
+    folders: Sequence[Path],
+    model: str | Path | None,
+    threshold: float | None,
+    snapshots: Path | None,
+    settings: WatchSettings,
+) -> dict[str, dict[str, Any]]:
+    """Each folder's result. Every clip's labels are checked before any is watched."""
+    clips = {str(folder): _labelled_clips(folder) for folder in folders}
+    loaded, snapshot = detector(model, threshold), partial(save_snapshot, snapshots) if snapshots else None
+    return {folder: scoring.score(each, loaded, settings, snapshot) for folder, each in clips.items()}
+
+
 def detector(model: str | Path | None, threshold: float | None = None) -> Detector:
     """`threshold` replaces the model's own for every class."""
     if threshold is not None and not 0 < threshold <= 1:
@@ -48,6 +64,18 @@ def detector(model: str | Path | None, threshold: float | None = None) -> Detect
     if threshold:
         loaded.thresholds = dict.fromkeys(loaded.thresholds, threshold)
     return loaded
+
+
+def _labelled_clips(folder: Path) -> list[scoring.LabelledClip]:
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder")
+    clips, problems = scoring.labelled_clips(folder, SourceSettings())
+    if problems or not clips:
+        raise UserError(
+            f"{folder}: {problems[0] if problems else 'it holds no clips'}. Sort clips into fire/ and "
+            "no-fire/, or list them in a CSV of file,label,start_s,end_s"
+        )
+    return clips
 
 
 def _delivered(events: Generator[Event, None, None], hook: Webhook | None) -> Generator[Event, None, None]:

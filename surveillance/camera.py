@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from curation.frames import Frame
-from surveillance.alarms import Finding, Sentry
-from surveillance.feeds import Feed, Look, Notice, describe
+from surveillance.alarms import AlarmChange, AlarmTracker
+from surveillance.feeds.feed import Feed, Notice, QueuedFrame, describe
 from surveillance.health.monitor import Health
 from surveillance.zones import Zones
 from training.inference.detections import Detections
@@ -17,7 +17,7 @@ from training.inference.detections import Detections
 Event = dict[str, Any]
 Snapshot = Callable[[Frame, Event], str | None]  # saves a picture, and gives its path
 
-_LOOK_PX = 800  # larger frames are scaled down to this before anything else is done with them
+_JUDGED_PX = 800  # larger frames are scaled down to this before anything else is done with them
 
 
 class Detects(Protocol):
@@ -32,14 +32,14 @@ class Camera:
     def __init__(self, feed: Feed, detector: Detects, zones: Zones | None, snapshot: Snapshot | None) -> None:
         self.feed, self.ended = feed, False
         self._detector, self._snapshot = detector, snapshot
-        self._sentry = Sentry(detector.thresholds, feed.settings, zones)
+        self._tracker = AlarmTracker(detector.thresholds, feed.settings, zones)
         self._state = "connecting" if feed.address.live else "online"
         self._health = Health(feed.settings, self._state)
         self._judged, self._worst_lag_s, self._status_s = 0, 0.0, 0.0  # since the last status
         self._frame_s = 0.0
 
-    def handle(self, item: Look | Notice) -> Iterator[Event]:
-        if isinstance(item, Look):
+    def handle(self, item: QueuedFrame | Notice) -> Iterator[Event]:
+        if isinstance(item, QueuedFrame):
             yield from self._judge(item)
         elif item.event in ("end", "error"):
             yield self._end(item)
@@ -74,16 +74,16 @@ class Camera:
             )
             self._judged, self._worst_lag_s, self._status_s = 0, 0.0, now_s
 
-    def _judge(self, look: Look) -> Iterator[Event]:
-        time_s, health = look.frame.time_s, self._health
+    def _judge(self, queued: QueuedFrame) -> Iterator[Event]:
+        time_s, health = queued.frame.time_s, self._health
         self._frame_s = time_s
         try:
-            pixels = look.frame.rgb(_LOOK_PX)
-            health.note_frame(time_s, pixels, look.live_s, bool(self._sentry.standing))
+            pixels = queued.frame.rgb(_JUDGED_PX)
+            health.note_frame(time_s, pixels, queued.live_s, bool(self._tracker.standing))
             if health.state()[0] != "online":
-                self._sentry.renew_alarms()
-            findings = self._sentry.look(time_s, pixels, self._detector, health.sees, health.view.number)
-            events = [self._alarm_event(finding, look.frame, pixels) for finding in findings]
+                self._tracker.renew_alarms()
+            changes = self._tracker.update(time_s, pixels, self._detector, health.sees, health.view.number)
+            events = [self._alarm_event(change, queued.frame, pixels) for change in changes]
         except Exception as error:  # the other cameras must go on
             reason, events = f"{self.feed.address.name} cannot be judged: {describe(error)}", []
             if not self.feed.address.live:
@@ -92,23 +92,23 @@ class Camera:
             health.note_failure(time_s, reason)
         else:
             self._judged += 1
-            self._worst_lag_s = max(self._worst_lag_s, time.monotonic() - look.due)
+            self._worst_lag_s = max(self._worst_lag_s, time.monotonic() - queued.due)
         yield from events
         yield from self._change(time_s)
 
-    def _alarm_event(self, finding: Finding, frame: Frame, pixels: np.ndarray) -> Event:
+    def _alarm_event(self, change: AlarmChange, frame: Frame, pixels: np.ndarray) -> Event:
         event = self._event(
-            finding.event,
+            change.event,
             frame.time_s,
-            id=finding.number,
-            label=finding.label,
-            box=(finding.box * np.tile(np.divide(frame.size, pixels.shape[1::-1]), 2)).round(1).tolist(),
-            score=round(finding.score, 3),
-            growing=finding.growing,
-            growth=round(finding.growth, 2),
-            since_s=round(finding.since_s, 2),
+            id=change.number,
+            label=change.label,
+            box=(change.box * np.tile(np.divide(frame.size, pixels.shape[1::-1]), 2)).round(1).tolist(),
+            score=round(change.score, 3),
+            growing=change.growing,
+            growth=round(change.growth, 2),
+            since_s=round(change.since_s, 2),
         )
-        if finding.event != "clear":
+        if change.event != "clear":
             event["snapshot"] = self._snapshot(frame, event) if self._snapshot else None
         return event
 
@@ -116,7 +116,7 @@ class Camera:
         state, details = self._health.state()
         if state != self._state:
             self._state = state
-            self._sentry.renew_alarms()
+            self._tracker.renew_alarms()
             yield self._event(state, time_s, **details, **self._standing())
 
     def _end(self, notice: Notice) -> Event:
@@ -129,7 +129,7 @@ class Camera:
         return self._event(notice.event, notice.time_s, **details, **self._standing())
 
     def _standing(self) -> dict[str, Any]:
-        return {"alarms": len(self._sentry.standing), "alarm_ids": self._sentry.standing}
+        return {"alarms": len(self._tracker.standing), "alarm_ids": self._tracker.standing}
 
     def _event(self, kind: str, time_s: float, **details: Any) -> Event:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")

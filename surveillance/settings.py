@@ -12,16 +12,16 @@ class WatchSettings(Section):
         default=0.1,
         gt=0,
         le=5,
-        description="A place's least mean score in the window, as a share of the model's threshold",
+        description="A track's least mean score in the window, as a share of the model's threshold",
     )
     flicker: float = Field(
         default=0.75,
         ge=0,
         le=255,
-        description="Grey levels of change that never repeats, at a support of 1; 0 lets lamps alarm",
+        description="Least flicker in grey levels, for a mean score at the threshold; 0 lets lamps alarm",
     )
     hold_s: float = Field(
-        default=1.4, ge=0, le=600, description="How long both must hold before a fire alarm"
+        default=1.4, ge=0, le=600, description="How long mean score and flicker must hold before a fire alarm"
     )
     smoke_hold_s: float = Field(default=5, ge=0, le=600, description="The same for smoke, with a model of it")
     clear_s: float = Field(

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 
-from surveillance.addresses import Address
 from surveillance.camera import Camera, Detects, Event, Snapshot
-from surveillance.feeds import Feed
+from surveillance.feeds.addresses import Address
+from surveillance.feeds.feed import Feed
 from surveillance.settings import WatchSettings
 from surveillance.zones import Zones
 

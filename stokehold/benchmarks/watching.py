@@ -16,9 +16,10 @@ import psutil
 
 from stokehold import watching
 from stokehold.loopback import Cameras
-from surveillance import addresses, zones
+from surveillance import zones
+from surveillance.feeds import addresses
+from surveillance.feeds.video import Video
 from surveillance.settings import WatchSettings
-from surveillance.video import Video
 from surveillance.watching import watch
 from training.inference.detections import Detections
 

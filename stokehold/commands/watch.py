@@ -94,26 +94,9 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON, with every alarm.")] = False,
 ) -> None:
     """Score alarms on labelled clips: fires caught, seconds to alarm, false alarms an hour."""
-    from functools import partial
-
-    from curation.settings import SourceSettings
     from stokehold import watching
-    from stokehold.snapshots import save_snapshot
-    from surveillance import scores
 
-    found = {}
-    for folder in folders:
-        if not folder.is_dir():
-            raise UserError(f"{folder} is not a folder")
-        found[folder], problems = scores.labelled_clips(folder, SourceSettings())
-        if problems or not found[folder]:
-            raise UserError(
-                f"{folder}: {problems[0] if problems else 'it holds no clips'}. Sort clips into fire/ and "
-                "no-fire/, or list them in a CSV of file,label,start_s,end_s"
-            )
-    settings, detector = _settings(params), watching.detector(model, threshold)
-    snapshot = partial(save_snapshot, snapshots) if snapshots else None
-    results = {str(name): scores.score(clips, detector, settings, snapshot) for name, clips in found.items()}
+    results = watching.score(folders, model, threshold, snapshots, _settings(params))
     print(json.dumps(results) if as_json else "\n".join(map(_table, results.items())))
     if errors := [row["error"] for result in results.values() for row in result["clips"] if row["error"]]:
         raise UserError(f"{errors[0]}. The scores cover only what could be read")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from surveillance import addresses
+from surveillance.feeds import addresses
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 from training.inference.detections import Detections

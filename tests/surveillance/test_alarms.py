@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from surveillance import flicker, zones
-from surveillance.alarms import Sentry
+from surveillance import zones
+from surveillance.alarms import AlarmTracker
+from surveillance.evidence import flicker
+from surveillance.feeds.video import Video
 from surveillance.settings import WatchSettings
-from surveillance.video import Video
 from training.inference.detections import Detections
 
 
@@ -28,11 +29,13 @@ def judge(scenes, orange):
         *painters, seconds=8, fps=5, detector=None, masks=(), alter=lambda image, time_s: image, **settings
     ):
         detector = detector or orange()
-        sentry = Sentry(detector.thresholds, WatchSettings(**settings), zones.parse(masks, ["a"])["a"])
+        tracker = AlarmTracker(detector.thresholds, WatchSettings(**settings), zones.parse(masks, ["a"])["a"])
         return [
-            (time_s, finding)
+            (time_s, change)
             for time_s in np.arange(round(seconds * fps)) / fps
-            for finding in sentry.look(time_s, alter(scenes.shot(*painters, time_s=time_s), time_s), detector)
+            for change in tracker.update(
+                time_s, alter(scenes.shot(*painters, time_s=time_s), time_s), detector
+            )
         ]
 
     return run
@@ -62,7 +65,7 @@ def test_a_noisy_sensor_is_no_flicker_and_hides_none(scenes, judge, burning):
     assert len(judge(scenes.lamp, *[scenes.flame()] * burning, alter=grainy)) == burning
 
 
-def test_a_pale_flame_that_the_model_misses_is_found_with_the_backdrop_dimmed(scenes, judge, orange):
+def test_a_pale_flame_that_the_model_misses_is_found_with_the_background_dimmed(scenes, judge, orange):
     class ByNight(orange):
         def __call__(self, image):
             return super().__call__(image * (image.mean() < 100))
@@ -97,7 +100,7 @@ def test_what_billows_without_glowing_needs_a_surer_model(scenes, judge, light, 
 
 
 def test_it_is_flicker_that_refuses_a_lamp(scenes, judge):
-    assert [finding.event for _, finding in judge(scenes.lamp, flicker=0)] == ["alarm"]
+    assert [change.event for _, change in judge(scenes.lamp, flicker=0)] == ["alarm"]
 
 
 @pytest.mark.parametrize("fps", [3, 5, 10])
@@ -162,7 +165,7 @@ def test_a_flame_in_monochrome_is_no_arc(scenes, judge):
 
 
 @pytest.mark.parametrize(("upright", "alarms"), [(True, 1), (False, 0)])
-def test_one_spark_a_look_overrules_a_sideways_stream_but_no_upright_flame(scenes, judge, upright, alarms):
+def test_one_spark_a_frame_overrules_a_sideways_stream_but_no_upright_flame(scenes, judge, upright, alarms):
     def stream(image, time_s):
         for y in scenes.rng.integers(96, 130, 9).tolist():
             cv2.line(image, (108, y), (int(scenes.rng.uniform(118, 134)), y), scenes.ORANGE, 2)
@@ -173,7 +176,7 @@ def test_one_spark_a_look_overrules_a_sideways_stream_but_no_upright_flame(scene
 
 
 @pytest.mark.parametrize("box", [(244, 92, 264, 112), (106, 164, 126, 184), (-24, 92, -4, 112)])
-def test_a_place_that_has_left_the_picture_is_judged_like_any_other(judge, box):
+def test_a_track_that_has_left_the_picture_is_judged_like_any_other(judge, box):
     assert not judge(detector=Boxes(box, 0.5))
     assert len(judge(detector=Boxes(box, 0.5), flicker=0)) == 1
 
@@ -188,7 +191,7 @@ def test_flicker_that_falls_a_little_short_alarms_later(scenes, judge, monkeypat
 
 
 @pytest.mark.parametrize(("light", "alarms"), [(1.0, 1), (0.6, 0)])
-def test_what_the_model_finds_only_with_the_backdrop_dimmed_must_glow(scenes, judge, light, alarms):
+def test_what_the_model_finds_only_with_the_background_dimmed_must_glow(scenes, judge, light, alarms):
     class Dimmed(Boxes):
         def __call__(self, image):
             return self.found.where(np.array([image[:60].mean() < 35]))
@@ -212,7 +215,7 @@ def test_a_glare_that_keeps_growing_needs_no_flicker(judge, colour, px_per_s, al
 
 def test_two_fires_are_two_alarms(scenes, judge):
     found = judge(scenes.flame(40), scenes.flame(200, start_s=3))
-    assert [(finding.number, finding.box[0] > 120) for _, finding in found] == [(1, False), (2, True)]
+    assert [(change.number, change.box[0] > 120) for _, change in found] == [(1, False), (2, True)]
 
 
 def test_a_growing_fire_says_so_and_is_told_again(scenes, judge):

@@ -16,7 +16,8 @@ from curation.errors import UserError
 from curation.frames import Frame
 from stokehold import watching
 from stokehold.snapshots import save_snapshot
-from surveillance import addresses, webhook
+from surveillance import webhook
+from surveillance.feeds import addresses
 from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch

@@ -7,7 +7,7 @@ import numpy as np
 
 from curation.settings import SourceSettings
 from generators.scenery.walker import Walker
-from surveillance.scores import labelled_clips
+from surveillance.scoring import labelled_clips
 
 
 def test_a_clip_has_no_box_before_ignition_and_a_growing_one_after(command, tmp_path):

@@ -1,9 +1,9 @@
-"""What a single frame cannot show: whether a place changes as only something turbulent does."""
+"""What a single frame cannot show: whether a track changes as only something turbulent does."""
 
 import cv2
 import numpy as np
 
-FEWEST_LOOKS = 8
+FEWEST_FRAMES = 8
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 _SIDE_PX = 48  # of a square with the area that a larger patch is scaled down to
@@ -36,35 +36,35 @@ def patch(pixels: np.ndarray, pose: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def flicker(patches: np.ndarray, area: float, growth: float, plainness: float) -> float:
-    """Grey levels by which bright, warm pixels of (looks, height, width, 3) go to and fro without repeating.
+    """Grey levels by which bright, warm pixels of (frames, height, width, 3) go to and fro without repeating.
 
-    `area` is the place's, in pixels. `growth` is the ratio by which that has risen, which makes each look
-    resemble the one before. `plainness` is the model's support in the plain view over that in both: dimming
-    the backdrop makes anything that moves glow, so only the plain view can speak for a dim flame.
+    `area` is the track's, in pixels. `growth` is the ratio by which that has risen, which makes each frame
+    resemble the one before. `plainness` is the mean score in the plain pass over that in both: dimming
+    the background makes anything that moves glow, so only the plain pass can speak for a dim flame.
     """
-    looks, colours = _brightness(patches), patches.reshape(len(patches), -1, 3).astype(np.int16)
-    before, now, after = looks[:-2], looks[1:-1], looks[2:]
+    frames, colours = _brightness(patches), patches.reshape(len(patches), -1, 3).astype(np.int16)
+    before, now, after = frames[:-2], frames[1:-1], frames[2:]
     # Someone who walks by covers a pixel once or twice. A flame's edge comes back again and again.
     reversals = np.sort(np.abs(now - np.clip(now, np.minimum(before, after), np.maximum(before, after))), 0)
     red, green, blue = colours.transpose(2, 0, 1)
     redness = red - np.minimum(green, blue)  # a flame is orange, or pink through a weak infrared filter
     # An arc is blue. Grey counts half: it is steam by day, but a flame too in night monochrome.
     warmth = np.clip(0.5 + np.sort(redness, 0)[-3] / (2 * _WARM), 0, 1)
-    levels = np.minimum(_novelty(looks), reversals[-3]) * warmth
+    levels = np.minimum(_novelty(frames), reversals[-3]) * warmth
     lively = np.argsort(levels)[-_lively_count(levels) :]
-    brightest = np.take_along_axis(red[:, lively], np.argsort(looks[:, lively], 0)[-3:], 0)
+    brightest = np.take_along_axis(red[:, lively], np.argsort(frames[:, lively], 0)[-3:], 0)
     glow = brightest.mean() + _BLURRED_RED * max(0.0, 1 - area / _BLURRED_PX)
-    typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(looks.std(0)) + 1e-6)
+    typical = _liveliest(reversals[-max(3, len(reversals) // 2)]) / (_liveliest(frames.std(0)) + 1e-6)
     shares = (
         max(_DIM_SHARE * min(1.0, plainness), np.interp(glow, _GLOWING, (0, 1))),
         np.interp(typical, _RESTLESS, (0, 1)),
-        np.interp(_unlikeness(looks) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
+        np.interp(_unlikeness(frames) * np.clip(growth, 1, _MOST_GROWTH), _UNLIKE, (0, 1)),
     )
     return max(0.0, float(levels[lively].mean() * np.prod(shares)))
 
 
 def whited_out(patches: np.ndarray) -> bool:
-    """Whether so much of the latest looks is clipped that a flame there would show no flicker."""
+    """Whether so much of the latest frames is clipped that a flame there would show no flicker."""
     return bool((_brightness(patches[-3:]) > _WHITE).mean(1).min() >= 0.25)
 
 
@@ -74,34 +74,34 @@ def drift(patches: np.ndarray) -> float:
 
 
 def _brightness(patches: np.ndarray) -> np.ndarray:
-    """(looks, pixels). Video keeps colour so coarsely that its errors on a beacon would pass for flicker."""
+    """(frames, pixels). Video keeps colour so coarsely that its errors on a beacon would pass for flicker."""
     return patches.reshape(len(patches), -1, 3) @ LUMA
 
 
-def _novelty(looks: np.ndarray) -> np.ndarray:
-    """For each pixel, how far a typical look is from the best mix of all the others, beyond noise.
+def _novelty(frames: np.ndarray) -> np.ndarray:
+    """For each pixel, how far a typical frame is from the best mix of all the others, beyond noise.
 
     Light adds up, so lamps that dim, flash or turn give only mixes of a few pictures, and so does a slight
     shift of the camera. A flame has a new shape each time.
     """
-    changes = (looks - looks.mean(0)).astype(float)
-    # Row i of the inverse, over its diagonal, leaves look i less its least-squares fit by the others.
-    inverse = np.linalg.inv(changes @ changes.T / looks.shape[1] + np.eye(len(looks)))
+    changes = (frames - frames.mean(0)).astype(float)
+    # Row i of the inverse, over its diagonal, leaves frame i less its least-squares fit by the others.
+    inverse = np.linalg.inv(changes @ changes.T / frames.shape[1] + np.eye(len(frames)))
     sums = inverse.sum(0)
     inverse -= np.outer(sums, sums) / sums.sum()  # with weights that add up to 1
-    unexplained = np.sort(np.abs(inverse / np.diag(inverse)[:, None] @ changes), 0)[len(looks) // 2]
-    unclipped = unexplained[np.abs(looks.mean(0) - 127.5) < _UNCLIPPED]
+    unexplained = np.sort(np.abs(inverse / np.diag(inverse)[:, None] @ changes), 0)[len(frames) // 2]
+    unclipped = unexplained[np.abs(frames.mean(0) - 127.5) < _UNCLIPPED]
     return unexplained - (_NOISE * np.quantile(unclipped, 0.25) if unclipped.size else 0)
 
 
-def _unlikeness(looks: np.ndarray) -> float:
-    """How far a typical look is from the one most like it, as a share of how far it is from most others.
+def _unlikeness(frames: np.ndarray) -> float:
+    """How far a typical frame is from the one most like it, as a share of how far it is from most others.
 
     Clipping and compression keep a lamp's pictures from being exact mixes, but it still comes round to them.
     """
-    changing = looks[:, np.argsort(looks.std(0))[-max(FEWEST_LOOKS, looks.shape[1] // 5) :]]
+    changing = frames[:, np.argsort(frames.std(0))[-max(FEWEST_FRAMES, frames.shape[1] // 5) :]]
     distances = np.sort(np.linalg.norm(changing[:, None] - changing, axis=2), 1)
-    return float(np.median(distances[:, 1]) / (np.median(distances[:, len(looks) // 2 + 1]) + 1e-6))
+    return float(np.median(distances[:, 1]) / (np.median(distances[:, len(frames) // 2 + 1]) + 1e-6))
 
 
 def _liveliest(levels: np.ndarray) -> float:

@@ -12,7 +12,7 @@ import pytest
 from curation.errors import UserError
 from stokehold import watching
 from stokehold.loopback import Cameras
-from surveillance import addresses, tls
+from surveillance.feeds import addresses, tls
 from surveillance.settings import WatchSettings
 
 pytestmark = pytest.mark.skipif(

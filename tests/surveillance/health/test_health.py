@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 import pytest
 
-from surveillance import addresses
-from surveillance.alarms import Sentry
+from surveillance.alarms import AlarmTracker
+from surveillance.feeds import addresses
+from surveillance.feeds.video import Video
 from surveillance.health.freezing import FreezeDetector
 from surveillance.health.picture import Picture
 from surveillance.health.view import View
 from surveillance.settings import WatchSettings
-from surveillance.video import Video
 from surveillance.watching import watch
 from training.inference.detections import Detections
 
@@ -202,12 +202,12 @@ def test_a_panning_camera_raises_nothing_but_clears_no_alarm_that_it_left_behind
 
 
 def test_an_alarm_from_another_view_does_not_clear(scenes, orange):
-    sentry, detector = Sentry({"fire": 0.5}, WatchSettings(clear_s=1)), orange()
+    tracker, detector = AlarmTracker({"fire": 0.5}, WatchSettings(clear_s=1)), orange()
     for time_s in np.arange(40) / FPS:
-        sentry.look(
+        tracker.update(
             time_s, scenes.shot(scenes.flame(end_s=4), time_s=time_s), detector, view=int(time_s >= 4)
         )
-    assert sentry.standing == [1]
+    assert tracker.standing == [1]
 
 
 def constant(rate):

@@ -13,8 +13,8 @@ from curation.class_names import NO_FIRE, ignored
 from curation.clips import Clip, timeline
 from curation.settings import SourceSettings
 from curation.survey import Survey
-from surveillance.addresses import Address
 from surveillance.camera import Detects, Event, Snapshot
+from surveillance.feeds.addresses import Address
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 

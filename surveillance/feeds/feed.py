@@ -14,12 +14,12 @@ from av.container import InputContainer
 
 from curation.errors import UserError
 from curation.frames import Decoder, Frame
-from surveillance import tls
-from surveillance.addresses import Address
-from surveillance.flicker import FEWEST_LOOKS
+from surveillance.evidence.flicker import FEWEST_FRAMES
+from surveillance.feeds import tls
+from surveillance.feeds.addresses import Address
+from surveillance.feeds.video import Video
 from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
-from surveillance.video import Video
 
 _RETRY_S = 1.0
 _REFUSED_RETRY_S = 30.0  # many cameras lock an account that tries a wrong password too often
@@ -46,7 +46,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Look:
+class QueuedFrame:
     """A frame to be judged. `due` is when it would have come with no backlog, by `time.monotonic`.
 
     `live_s` is when the feed last showed that it is not frozen.
@@ -76,7 +76,7 @@ class Feed(threading.Thread):
         super().__init__(name=address.name, daemon=True)
         self.address, self.settings, self.changed = address, settings, changed
         self._state: tuple[str, dict[str, Any]] = ("connecting" if address.live else "online", {})
-        self._waiting: list[Look | Notice] = []
+        self._waiting: list[QueuedFrame | Notice] = []
         self._stopping = threading.Event()
         self._freezing, self._next_s = FreezeDetector(settings.frozen_s), 0.0
         self._waiting_since_s: float | None = None
@@ -98,7 +98,7 @@ class Feed(threading.Thread):
         since_s = self._waiting_since_s
         return max(self._last_wait_s, 0.0 if since_s is None else self.age_s - since_s)
 
-    def take(self) -> list[Look | Notice]:
+    def take(self) -> list[QueuedFrame | Notice]:
         if self._waiting_since_s is not None:
             self._last_wait_s, self._waiting_since_s = self.age_s - self._waiting_since_s, None
         items, self._waiting = self._waiting, []
@@ -129,7 +129,7 @@ class Feed(threading.Thread):
         except Exception as error:
             self._put(Notice("error", time_s, {"reason": f"Cannot read {self.name}: {describe(error)}"}))
         else:
-            short = time_s < self.settings.window_s + self.settings.hold_s or count < FEWEST_LOOKS
+            short = time_s < self.settings.window_s + self.settings.hold_s or count < FEWEST_FRAMES
             self._put(Notice("end", time_s, {"warning": "too short for any alarm"} if short else {}))
 
     def _follow(self) -> None:
@@ -193,19 +193,19 @@ class Feed(threading.Thread):
         period_s = 1 / self.settings.looks_per_s
         if time_s >= self._next_s - period_s / 10:  # stamps are rounded, and cameras jitter
             self._next_s = max(self._next_s + period_s, time_s + period_s / 2)
-            self._put(Look(frame, due, freezing.live_s))
+            self._put(QueuedFrame(frame, due, freezing.live_s))
 
     def _become(self, state: str, time_s: float, **details: Any) -> None:
         if (state, details) != self._state:
             self._state = state, details
             self._put(Notice(state, time_s, details))
 
-    def _put(self, item: Look | Notice) -> None:
+    def _put(self, item: QueuedFrame | Notice) -> None:
         with self.changed:
             if not self.address.live:
                 self.changed.wait_for(lambda: not self._waiting or self._stopping.is_set())
-            elif isinstance(item, Look):
-                self._waiting = [each for each in self._waiting if not isinstance(each, Look)]
+            elif isinstance(item, QueuedFrame):
+                self._waiting = [each for each in self._waiting if not isinstance(each, QueuedFrame)]
                 if self._waiting_since_s is None:
                     self._waiting_since_s = self.age_s
             self._waiting.append(item)

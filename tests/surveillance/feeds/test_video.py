@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from curation.errors import UserError
-from surveillance.video import DamagedVideo, Video
+from surveillance.feeds.video import DamagedVideo, Video
 
 KINDS = [(".mp4", "libx264"), (".mkv", "libx264"), (".avi", "mpeg4"), (".flv", "flv"), (".wmv", "wmv2")]
 

@@ -9,24 +9,24 @@ from curation.clips import Clip
 from curation.settings import SourceSettings
 from stokehold import video_scores
 from stokehold.report import video
-from surveillance import scores
+from surveillance import scoring
 from surveillance.settings import WatchSettings
 
 
 def outcome(folder, rows, alarms_s, last=None):
     (folder / "a.mp4").touch()
     (folder / "clips.csv").write_text(f"file,label,start_s,end_s\n{rows}")
-    [clip], problems = scores.labelled_clips(folder, SourceSettings())
+    [clip], problems = scoring.labelled_clips(folder, SourceSettings())
     assert not problems
     alarms = [{"event": "alarm", "time_s": time_s} for time_s in alarms_s]
-    return scores.outcome(clip, [*alarms, last or {"event": "end", "time_s": 200.0}])
+    return scoring.outcome(clip, [*alarms, last or {"event": "end", "time_s": 200.0}])
 
 
 def test_delays_false_alarms_and_their_rate(tmp_path):
     rows = "a.mp4,no-fire,,\na.mp4,fire,20,50\na.mp4,fire,1:40,1:55\na.mp4,fire,150,175"
     row = outcome(tmp_path, rows, [10, 23, 40, 70, 108])
     assert (row["delays_s"], row["false_alarms_s"], row["calm_s"]) == ([3, 8, None], [10, 70], 115)
-    assert scores.summary([row]) == {
+    assert scoring.summary([row]) == {
         **{"clips": 1, "fires": 3, "caught": 2, "caught_in_5_s": 1, "caught_in_10_s": 2},
         **{"median_s_to_alarm": 5.5, "longest_s_to_alarm": 8},
         **{"no_fire_minutes": 1.92, "false_alarms": 2, "false_alarms_an_hour": 62.6},
@@ -45,15 +45,15 @@ def test_a_fire_behind_damage_is_missed_and_unread_time_is_not_calm(tmp_path):
 
 
 def test_time_in_which_the_camera_cannot_see_is_told_and_is_not_calm():
-    clip = scores.LabelledClip("a.mp4", Path("a.mp4"), Clip([(0, 200, frozenset({NO_FIRE}))]))
+    clip = scoring.LabelledClip("a.mp4", Path("a.mp4"), Clip([(0, 200, frozenset({NO_FIRE}))]))
     events = [
         {"event": "blind", "time_s": 23, "since_s": 20},
         {"event": "online", "time_s": 50},
         {"event": "frozen", "time_s": 180, "since_s": 170},
         {"event": "end", "time_s": 200},
     ]
-    row = scores.outcome(clip, events)
-    assert (row["calm_s"], row["blind_s"], scores.summary([row])["blind_minutes"]) == (140, 60, 1)
+    row = scoring.outcome(clip, events)
+    assert (row["calm_s"], row["blind_s"], scoring.summary([row])["blind_minutes"]) == (140, 60, 1)
 
 
 def test_folders_and_furg_boxes_label_clips(tmp_path, encode, scenes, orange):
@@ -68,10 +68,10 @@ def test_folders_and_furg_boxes_label_clips(tmp_path, encode, scenes, orange):
         for n in range(70)
     )
     (tmp_path / "Fire/b.xml").write_text(f"<opencv_storage><frames>{frames}</frames></opencv_storage>")
-    clips, problems = scores.labelled_clips(tmp_path, SourceSettings())
+    clips, problems = scoring.labelled_clips(tmp_path, SourceSettings())
     assert [clip.fires() for clip in clips] == [[(0, float("inf"))], [(2, 7)], []]
     assert problems == ["d.mp4: it has no label that can be used"]
-    found = scores.score(clips, orange(), WatchSettings())["scores"]
+    found = scoring.score(clips, orange(), WatchSettings())["scores"]
     assert (found["fires"], found["caught_in_5_s"], found["false_alarms"]) == (2, 2, 0)
     assert found["no_fire_minutes"] == pytest.approx(5.9 / 60, abs=0.01)
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-_SETTLING_S = 2.5  # light that stays for about this long has joined the backdrop
+_SETTLING_S = 2.5  # light that stays for about this long has joined the background
 _STEADY_GAIN, _PASSING_GAIN = 0.3, 2.0
 
 
-class Backdrop:
+class Background:
     """The least light that each pixel has had of late. A flame adds to it, and never stays put."""
 
     def __init__(self, pixels: np.ndarray) -> None:
@@ -23,5 +23,5 @@ class Backdrop:
         self._least = cv2.min(pixels, cv2.addWeighted(least, 1 - share, pixels, share, 0))
 
     def dimmed(self, pixels: np.ndarray) -> np.ndarray:
-        """The latest picture, with the backdrop darkened and all else brightened."""
+        """The latest picture, with the background darkened and all else brightened."""
         return cv2.addWeighted(pixels, _PASSING_GAIN, self._least, _STEADY_GAIN - _PASSING_GAIN, 0)

@@ -1,4 +1,4 @@
-"""Joins the detections of one look after another to the places that they belong to."""
+"""Links the detections of successive frames into tracks, by the overlap of their boxes."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SAME_PLACE, _SAME_SIZE = 0.4, 6.0  # overlap as a share of the smaller box, and the ratio of their areas
-_MOST_BOXES = 12  # followed in one look, of each class
-_GROWTH_S = 10.0  # how long a place's size is remembered
+_LEAST_OVERLAP, _SAME_SIZE = 0.4, 6.0  # overlap as a share of the smaller box, and the ratio of their areas
+_MOST_BOXES = 12  # tracked in one frame, of each class
+_GROWTH_S = 10.0  # how long a track's size is remembered
 
-Seen = Sequence[tuple[np.ndarray, float]]  # boxes with their scores
+ScoredBoxes = Sequence[tuple[np.ndarray, float]]
 
 
-class Sighting(NamedTuple):
-    """`scores` has the best score there in each view of the look, the plain one first."""
+class Observation(NamedTuple):
+    """`scores` has the best score there in each pass of the model, the plain one first."""
 
     time_s: float
     scores: tuple[float, ...]
@@ -23,14 +23,14 @@ class Sighting(NamedTuple):
 
 
 @dataclass(eq=False)
-class Place:
+class Track:
     """`box` follows the detections slowly, and `latest` is the last of them."""
 
     label: str
     box: np.ndarray
     latest: np.ndarray
     since_s: float
-    sightings: deque[Sighting] = field(default_factory=deque)
+    observations: deque[Observation] = field(default_factory=deque)
     held_s: float = 0.0
     alarm: int | None = None  # its number
 
@@ -39,12 +39,12 @@ class Place:
         return _area(self.box)
 
     def areas(self) -> tuple[float, float]:
-        """Typical areas in the first and the last third of the sightings. Medians, since a flame pulses."""
-        areas = [sighting.area for sighting in self.sightings]
+        """Typical areas in its first and its last third. Medians, since a flame pulses."""
+        areas = [observation.area for observation in self.observations]
         third = max(1, len(areas) // 3)
         return float(np.median(areas[:third])), float(np.median(areas[-third:]))
 
-    def adjoins(self, other: "Place") -> bool:
+    def adjoins(self, other: "Track") -> bool:
         """Whether both are of one class, and within half of their size of each other."""
         boxes = self.box, other.box
         grown = [box + np.tile(box[2:] - box[:2], 2) * (-0.5, -0.5, 0.5, 0.5) for box in boxes]
@@ -59,23 +59,23 @@ class Place:
         self.box, self.latest = _moved(self.box, moved), _moved(self.latest, moved)
 
 
-def follow(places: list[Place], label: str, views: Sequence[Seen], time_s: float) -> None:
-    """Each place takes the best box of any view that is about where it is; the others start new places."""
-    seen = sorted((pair for view in views for pair in view if _area(pair[0]) > 0), key=lambda pair: -pair[1])
+def associate(tracks: list[Track], label: str, passes: Sequence[ScoredBoxes], time_s: float) -> None:
+    """Each track takes the best box of any pass that is about where it is; the others start new tracks."""
+    seen = sorted((pair for each in passes for pair in each if _area(pair[0]) > 0), key=lambda pair: -pair[1])
     for box, score in seen[:_MOST_BOXES]:
-        # Oldest first: of two places that have come together, the younger starves.
-        place = next((each for each in places if each.label == label and _same(each.box, box)), None)
-        if place is None:
-            places.append(place := Place(label, box, box, time_s))
-        elif place.sightings[-1].time_s < time_s:
-            share = score / (score + 2 * max(place.sightings[-1].scores))
-            place.box, place.latest = place.box + share * (box - place.box), box
+        # Oldest first: of two tracks that have come together, the younger starves.
+        track = next((each for each in tracks if each.label == label and _same(each.box, box)), None)
+        if track is None:
+            tracks.append(track := Track(label, box, box, time_s))
+        elif track.observations[-1].time_s < time_s:
+            share = score / (score + 2 * max(track.observations[-1].scores))
+            track.box, track.latest = track.box + share * (box - track.box), box
         else:
             continue
-        scores = (max((s for each, s in view if _same(place.box, each)), default=0.0) for view in views)
-        place.sightings.append(Sighting(time_s, tuple(scores), _area(box)))
-        while place.sightings[0].time_s < time_s - _GROWTH_S:
-            place.sightings.popleft()
+        scores = (max((s for each, s in found if _same(track.box, each)), default=0.0) for found in passes)
+        track.observations.append(Observation(time_s, tuple(scores), _area(box)))
+        while track.observations[0].time_s < time_s - _GROWTH_S:
+            track.observations.popleft()
 
 
 def _area(box: np.ndarray) -> float:
@@ -89,7 +89,7 @@ def _shared(one: np.ndarray, other: np.ndarray) -> float:
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:
     smaller, larger = sorted((_area(one), _area(other)))
-    return larger <= _SAME_SIZE * smaller and _shared(one, other) >= _SAME_PLACE * smaller
+    return larger <= _SAME_SIZE * smaller and _shared(one, other) >= _LEAST_OVERLAP * smaller
 
 
 def _moved(box: np.ndarray, moved: np.ndarray) -> np.ndarray:

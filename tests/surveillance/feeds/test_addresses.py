@@ -1,14 +1,13 @@
-"""Cameras and masks as they are typed. Nothing here connects to anything."""
+"""Cameras as they are typed. Nothing here connects to anything."""
 
 from urllib.parse import quote
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.errors import UserError
-from surveillance import addresses, zones
+from surveillance.feeds import addresses
 
 
 @pytest.mark.parametrize(
@@ -73,16 +72,3 @@ def test_files_keep_their_names_and_no_two_inputs_share_one(tmp_path, monkeypatc
 def test_two_cameras_on_one_host_are_told_apart_without_their_paths():
     found = addresses.parse(["rtmp://nvr.example/live/KEY1", "rtmp://nvr.example/live/KEY2"])
     assert [each.name for each in found] == ["rtmp://nvr.example", "rtmp://nvr.example#2"]
-
-
-def test_masks_go_to_their_cameras():
-    masked = zones.parse(["0.5, 1, 0, 0.5", "b=0.5,0 1,0 1,0.5"], ["a", "b"])
-    boxes = np.array([(10, 60, 40, 90), (90, 5, 98, 15), (55, 30, 62, 45)])
-    assert [masked["a"].hide(box, 100, 100) for box in boxes] == [True, False, False]
-    assert [masked["b"].hide(box, 100, 100) for box in boxes] == [True, True, False]
-
-
-@pytest.mark.parametrize("mask", ["0,0,100,50", "0,0,1", "0,0,0,1", "c=0,0,1,1", "0,0,nan,1", "", "left"])
-def test_a_wrong_mask_is_refused(mask):
-    with pytest.raises(UserError, match="mask 1"):
-        zones.parse([mask], ["a", "b"])

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from stokehold.loopback import Cameras
-from surveillance import addresses
+from surveillance.feeds import addresses
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 
@@ -69,7 +69,7 @@ def test_frames_that_a_slow_reader_missed_are_dropped(cameras, orange):
 
     with watching(cameras.url("fire"), Counting(), hold_s=0, flicker=0) as events:
         before = first(events, "alarm")
-        time.sleep(4)  # 20 looks go by
+        time.sleep(4)  # 20 frames go by
         count = len(looked)
         while (after := first(events, "status"))["time_s"] < before["time_s"] + 4.9:
             pass

@@ -8,7 +8,7 @@ _FEWEST_CORNERS = 6
 _STILL_PX = 0.1
 
 
-def outline(pixels: np.ndarray) -> np.ndarray:
+def normalised(pixels: np.ndarray) -> np.ndarray:
     """Small, grey, and with its contrast evened out, so that changing light is not taken for motion."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     if (scale := _WIDTH_PX / max(grey.shape)) < 1:
@@ -19,7 +19,7 @@ def outline(pixels: np.ndarray) -> np.ndarray:
 
 
 def motion(before: np.ndarray, after: np.ndarray, width: int) -> np.ndarray:
-    """The (3, 3) shift, turn and zoom that most corners of two outlines share, for pictures `width` wide."""
+    """The (3, 3) shift, turn and zoom that most corners of two normalised frames share, at `width` pixels."""
     corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 14)
     if corners is None or len(corners) < _FEWEST_CORNERS:
         return np.eye(3)

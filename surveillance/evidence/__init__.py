@@ -1,0 +1,1 @@
+"""What tells a fire from a lamp over several frames: tracks, flicker, sparks and camera motion."""
