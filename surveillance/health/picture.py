@@ -13,7 +13,6 @@ _FEWEST_TILES = 0.12  # a line of text has edges in about as many
 _DARK, _BRIGHT, _CLIPPED, _MOSTLY = 35, 220, 245, 0.8
 # The steepest hundredth of slopes over the median. Noise of any grain has Rayleigh's 2.6, and a room 4 to 50.
 _LEAST_PROMINENCE = 3.2
-_LEAST_CONTRAST = 0.035  # those slopes over the brightness: haze and paint leave a step of under a tenth
 _LEAST_VARIETY = 1.3  # between the busy parts and the calm ones: a weave or a print is alike all over
 # The fine slope of an edge over its coarse one is 3 if sharp, and 1.55 if blurred by 1% of the width.
 _LEAST_SHARPNESS = 1.55
@@ -54,7 +53,6 @@ class Picture:
             self.edges.mean() < _FEWEST_TILES
             or (self._grey >= _CLIPPED).mean() > _MOSTLY
             or self._steep < _LEAST_PROMINENCE * self._median
-            or self._steep < _LEAST_CONTRAST * self.level
             or busy < _LEAST_VARIETY * calm
         ):
             return self.obstruction

@@ -77,9 +77,10 @@ OBSTRUCTIONS = {
     "folds": (lambda image: cloth(blurred(GRAIN[:HEIGHT], 9), (130, 130, 130)), {"covered", "blurred"}),
     "hand": (hand, {"covered", "blurred"}),
     "defocus": (lambda image: blurred(image, 6), {"covered", "blurred"}),
-    "spray": (lambda image: blurred(image, 2) * 0.15 + 140, {"covered", "blurred"}),
+    "paint": (lambda image: blurred(image, 5) * 0.3 + 120, {"covered", "blurred"}),
 }
 FAULTS = OBSTRUCTIONS | {
+    "spray": (lambda image: blurred(image, 2) * 0.15 + 140, {"covered", "blurred"}),
     "mostly covered": (lambda image: np.where(ACROSS[..., None] < 240, 90, image), {"covered", "turned"}),
     "turned away": (lambda image: room(99), {"turned"}),
     "turned aside": (lambda image: np.hstack([image[:, 90:], room(99)[:, :90]]), {"turned"}),
