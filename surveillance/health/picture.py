@@ -16,6 +16,8 @@ _LEAST_PROMINENCE = 3.2
 _LEAST_VARIETY = 1.3  # between the busy parts and the calm ones: a weave or a print is alike all over
 # The fine slope of an edge over its coarse one is 3 if sharp, and 1.55 if blurred by 1% of the width.
 _LEAST_SHARPNESS = 1.55
+# White noise of 1 has a median Laplacian of 3, and adds 0.33 (two deviations) to the steepest fine slope.
+_SLOPE_PER_GRAIN = 0.11
 _CELL_PX = 4
 
 
@@ -31,7 +33,10 @@ class Picture:
         self._median, self._steep = np.quantile(self._slopes[::2, ::2], (0.5, 0.99)).tolist()
         self.detail, coarse = _steepest(self._slopes), _steepest(np.abs(_gradient(self._grey, _COARSE_PX)))
         boldest = coarse >= np.quantile(coarse, 2 / 3)  # many tiles, since one flame or lamp has a soft glow
-        self.sharpness = float(np.median(self.detail[boldest] / (coarse[boldest] + 1e-3)))
+        # Noise steepens the fine slopes, and would make a faint, soft edge seem sharp.
+        grain = np.median(np.abs(cv2.Laplacian(self._grey, -1)[::2, ::2]))
+        fine = self.detail[boldest] - _SLOPE_PER_GRAIN * grain
+        self.sharpness = float(np.median(fine / (coarse[boldest] + 1e-3)))
         # Squaring doubles the angles, so that an edge is the same whichever side is the brighter.
         self._spectrum = _spectrum(gradient**2 / (self._slopes**2 + max(self._median, _EDGE / 4) ** 2))
 
