@@ -1,7 +1,7 @@
 """The time and peak memory of whole commands, on a test source of 2,000 images and on one of 20,000."""
 
+import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,41 +14,56 @@ import numpy as np
 
 from curation import dataset
 from curation.dataset import Box, Record, Split
-from stokehold.model_files import READY
 from stokehold.scaffold import create
+from training.inference.detections import load_predictions
 
 COUNTS, SMALL_COUNTS = (2_000, 20_000), (20,)
 WIDTH, HEIGHT = 320, 240
 TRAINING_IMAGES = 40
-# It trains for one step, to leave the files that the report reads. The ready model then takes its place.
-PARAMS = "sources: {}\nmodels:\n  yolo: {kind: yolo, size: 64, steps: 1, batch: 2, optimizer: adamw}\n"
+# So small and brief a model keeps `predict` short. It is also the hardest to score: being unsure, it leaves
+# as many weak detections in an image as are ever kept.
+PARAMS = """sources: {}
+models:
+  yolo: {kind: yolo, backbone: mobilenet-small, neck: light, weights: random, size: 96, crop: 1, steps: 100}
+"""
 
 
 def run(data: Path | None, small: bool) -> dict[str, float | str]:
     """The images are drawn here, and `data` is not used."""
-    figures: dict[str, float | str] = {"images": f"{WIDTH}x{HEIGHT} JPEGs with YOLO labels; the ready model"}
-    for count in SMALL_COUNTS if small else COUNTS:
+    figures: dict[str, float | str] = {"images": f"{WIDTH}x{HEIGHT} JPEGs with YOLO labels"}
+    counts = SMALL_COUNTS if small else COUNTS
+    for count in counts:
         with tempfile.TemporaryDirectory(prefix="stokehold-") as scratch:
-            for step, (seconds, peak_mb) in measure(Path(scratch), count):
+            root = Path(scratch, "workspace")
+            for step, (seconds, peak_mb) in _commands(root, count):
                 figures |= {f"{step}_{count}_s": seconds, f"{step}_{count}_peak_mb": peak_mb}
+            # Only at the end, since every later command would inherit this process's peak memory.
+            if count == counts[-1]:
+                figures |= _about_model(root)
     return figures
 
 
-def measure(scratch: Path, count: int) -> Iterator[tuple[str, tuple[float, float]]]:
-    root = scratch / "workspace"
+def _about_model(root: Path) -> dict[str, float]:
+    found = load_predictions(root / "predictions/yolo.json")[0].values()
+    return {
+        "model_ap50": json.loads((root / "reports/scores/yolo.json").read_bytes())["cameras"]["ap50"],
+        "detections_per_image": float(np.mean([len(each.scores) for each in found])),
+    }
+
+
+def _commands(root: Path, count: int) -> Iterator[tuple[str, tuple[float, float]]]:
     create(root, "smoke")
     (root / "params.yaml").write_text(PARAMS, encoding="utf-8")
     for folder in ("data/synthetic", "data/augmented"):
         (root / folder).mkdir()
     dataset.save(root / "data/synthetic", _rendered(root / "data/synthetic/images"))
     dataset.save(root / "data/augmented", [])
-    _write_source(scratch / "cameras", count)
+    _write_source(root.parent / "cameras", count)
 
-    yield "add", _command(root, "add", str(scratch / "cameras"), "--role", "test")
+    yield "add", _command(root, "add", str(root.parent / "cameras"), "--role", "test")
     yield "ingest", _command(root, "stage", "ingest", "cameras")
     yield "curate", _command(root, "stage", "curate")
     _command(root, "stage", "train", "yolo")
-    shutil.copyfile(READY, root / "models/yolo.safetensors")
     yield "predict", _command(root, "stage", "predict", "yolo")
     yield "evaluate", _command(root, "stage", "evaluate", "yolo")
     (root / "reports/alarms/yolo").mkdir(parents=True)
@@ -98,7 +113,7 @@ def _rendered(folder: Path) -> Iterator[Record]:
 
 
 def _draw(path: Path, random: np.random.Generator, burning: bool) -> tuple[Box, ...]:
-    """Blotches, on which a detector keeps about as many weak detections as it may, and an orange flame."""
+    """Random blotches, so that no two images are duplicates, and an orange ellipse as the flame."""
     image = cv2.resize(random.integers(160, size=(12, 16, 3), dtype=np.uint8), (WIDTH, HEIGHT))
     flames = []
     if burning:
