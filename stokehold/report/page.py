@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from curation import dataset
+from curation.balance import originals
 from curation.errors import UserError
 from curation.groups import file_of
 from stokehold.report import thumbnails, video
@@ -106,7 +107,7 @@ class TestSource:
 def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
     """Write `reports/index.html` for the named models."""
     models = [_model(reports, name) for name in names]
-    records, info = dataset.load(curated), dataset.load_info(curated)
+    records, info = originals(dataset.load(curated)), dataset.load_info(curated)
     by_source = defaultdict(list)
     for record in sorted(records, key=lambda record: (not record.synthetic, record.source)):
         by_source[record.source].append(record)

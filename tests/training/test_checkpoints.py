@@ -1,5 +1,6 @@
 """Nothing that was kept from other code, other data or a damaged file is ever carried on with."""
 
+import runpy
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import torch
 from curation import dataset
 from curation.errors import UserError
 from stokehold import installation
-from training import stages, trainer
+from training import digests, stages, trainer
 from training.experiments.runs import Setup
 from training.models.cnn_svm import network as cnn
 from training.settings import CnnSvmSettings, EvaluateSettings
@@ -83,6 +84,18 @@ def test_the_train_stage_resumes_after_a_new_comment_but_not_after_a_new_loss(to
     after("", "")
     assert "Resuming from step 1" in after("# A small flame", "# A tiny flame")
     assert "Starting again" in after('{"class": ', '{"class": 2 * ')
+
+
+@pytest.mark.parametrize("file", ["models/yolo/network.py", "models/yolo/settings.py", "device.py"])
+def test_an_edit_to_anything_that_shapes_a_graph_changes_the_compile_caches_digest(tmp_path, file):
+    copy = shutil.copytree(installation.FOLDER / "training", tmp_path / "training")
+
+    def digest():
+        return runpy.run_path(copy / "digests.py")["source_digest"]()
+
+    assert digest() == digests.source_digest()
+    (copy / file).write_text("edited = True")
+    assert digest() != digests.source_digest()
 
 
 def test_an_experiments_result_is_kept_only_while_it_holds(toys, tmp_path):
