@@ -74,7 +74,7 @@ def upright_rgb(image: Image.Image) -> Image.Image:
     """Any mode as 8-bit RGB. What is transparent becomes black, since white would pass for glare."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I") or image.mode == "F":
-        image = _eight_bits(np.asarray(image))  # Pillow's own conversion clips at 255
+        image = Image.fromarray(_eight_bits(np.asarray(image)))  # Pillow's own conversion clips at 255
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
@@ -93,15 +93,18 @@ def _deep_colour(image: ImageFile.ImageFile) -> Image.Image:
     pixels = cv2.imdecode(np.frombuffer(image.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its 16-bit pixels cannot be decoded")
-    scaled = _eight_bits(pixels[..., 2::-1])
+    pixels = _eight_bits(pixels[..., 2::-1])
+    scaled = Image.fromarray(pixels)
     scaled.info = image.info
     return scaled
 
 
-def _eight_bits(pixels: np.ndarray) -> Image.Image:
+def _eight_bits(pixels: np.ndarray) -> np.ndarray:
     """Whole numbers are scaled from the fewest bits that hold them, or a 12-bit image would be black."""
     brightest = pixels.max()
     bits = next((bits for bits in _SENSOR_BITS if brightest < 2**bits), 16)
     white = 1 if pixels.dtype.kind == "f" else 2**bits - 1
-    scaled = pixels * np.float32(255 / white)
-    return Image.fromarray(np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8))
+    scaled = np.empty(pixels.shape, np.uint8)
+    for out, row in zip(scaled, pixels, strict=True):  # as floats, a large image would take gigabytes
+        out[:] = np.rint((row * np.float32(255 / white)).clip(0, 255))
+    return scaled

@@ -24,7 +24,9 @@ def read_bounded(path: Path) -> np.ndarray:
                 # Only a JPEG can be decoded small. Any other would be held whole by every thread that reads.
                 with _one_at_a_time:
                     image.draft("RGB", size)
-                    image.thumbnail(size, Image.Resampling.BOX, reducing_gap=None)
+                    # To average transparent pixels, Pillow would first copy the whole image.
+                    how = Image.Resampling.NEAREST if image.has_transparency_data else Image.Resampling.BOX
+                    image.thumbnail(size, how, reducing_gap=None)
             return np.array(upright_rgb(image))
     except UnreadableImage as error:
         raise UserError(f"Cannot read {path}: {error}") from None

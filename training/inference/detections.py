@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +63,14 @@ def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, A
 
 def load_predictions(path: Path) -> tuple[Predictions, dict[str, Any]]:
     """The detections by record id, and the description of the model that made them."""
+    import ijson  # it reads one image at a time. Not at the top, as detection runs without it
+
     try:
-        document = json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read the predictions {path}: {error}") from None
-    tables = {key: np.reshape(rows, (-1, 6)) for key, rows in document["images"].items()}
-    predictions = {key: Detections(t[:, :4], t[:, 4], t[:, 5].astype(int)) for key, t in tables.items()}
-    return predictions, document["model"]
+        with path.open("rb") as file:
+            (model,) = islice(ijson.items(file, "model", use_float=True), 1)
+            file.seek(0)
+            images = ijson.kvitems(file, "images", use_float=True)
+            tables = {key: np.reshape(rows, (-1, 6)) for key, rows in images}
+    except (OSError, ValueError, ijson.JSONError) as error:
+        raise UserError(f"Cannot read the predictions {path}: {str(error).splitlines()[0]}") from None
+    return {key: Detections(t[:, :4], t[:, 4], t[:, 5].astype(int)) for key, t in tables.items()}, model

@@ -12,9 +12,10 @@ from PIL import Image
 
 from curation import dataset, large_images
 from curation.dataset import Box, Record
+from curation.errors import UserError
 from curation.images import read_image
 from training.evaluation.scores import score
-from training.inference.detections import Detections
+from training.inference.detections import Detections, load_predictions, save_predictions
 from training.settings import EvaluateSettings
 
 STAGES = """
@@ -45,6 +46,26 @@ def test_a_hundred_confident_detections_an_image_take_under_30_kb():
     tracemalloc.stop()
     assert (source["scores"]["recall"], source["scores"]["precision"]) == (100, 0.5)
     assert peak < count * 30_000
+
+
+def test_predictions_are_saved_and_loaded_in_little_more_than_their_own_room(tmp_path):
+    rows = np.random.default_rng(0).random((100, 5))
+    one, path = Detections(rows[:, :4], rows[:, 4], np.zeros(100, int)), tmp_path / "found.json"
+    found = dict.fromkeys(map(str, range(200)), one) | {'"none"': one.where(one.scores > 1)}
+    save_predictions(path, {}, {})
+    assert load_predictions(path) == ({}, {})
+    tracemalloc.start()
+    save_predictions(path, found, {"thresholds": {"fire": 0.25}})
+    loaded, model = load_predictions(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 10_000 and model == {"thresholds": {"fire": 0.25}}
+    assert {key: each.rows() for key, each in loaded.items()} == {
+        key: each.rows() for key, each in found.items()
+    }
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(UserError, match="Cannot read the predictions"):
+        load_predictions(path)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
