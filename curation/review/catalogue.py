@@ -30,6 +30,17 @@ class Item:
     findings: dict[str, Findings] = field(default_factory=dict)
     measures: Mapping[str, float] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._as_given = self.record
+
+    def follow(self, heads: Mapping[str, Sequence[Decision]]) -> None:
+        """Take on the decisions that stand now, in place of any before."""
+        record = self._as_given
+        self.ticket, forced = tickets.issue(record, heads), decisions.in_force(record, heads)
+        self.rivals = forced if len(forced) > 1 else ()
+        accepted = self.ticket.shown.verdict == "accepted"
+        self.record = decisions.corrected(record, self.ticket.shown) if accepted else record
+
     @property
     def status(self) -> str:
         if self.rivals or not self.ticket:
@@ -72,6 +83,7 @@ VIEWS = {
         "Images whose fire has no boxes yet, or that have no label",
         lambda item: item.status in ("unreviewed", "accepted") and "fire" not in item.record.labelled,
     ),
+    "reviewed": View("Images with a decision", lambda item: item.status not in ("unreviewed", "set aside")),
     "set-aside": View("What ingest or curation set aside, and why", lambda item: len(item.problems)),
     "conflicts": View("Images on which two decisions disagree", lambda item: len(item.rivals)),
 }
@@ -90,13 +102,9 @@ class Collection:
         sizes = Counter(record.group for record in self.records if not record.synthetic)
         items = []
         for record in self.records:
-            ticket, forced = tickets.issue(record, heads), decisions.in_force(record, heads)
             problems = self.problems.get((record.source, file_of(record)), [])
-            if ticket.shown.verdict == "accepted":
-                record = decisions.corrected(record, ticket.shown)
-            items.append(
-                Item(record, ticket, forced if len(forced) > 1 else (), problems, sizes[record.group] or 1)
-            )
+            items.append(Item(record, problems=problems, group_size=sizes[record.group] or 1))
+            items[-1].follow(heads)
         known = {(record.source, file_of(record)) for record in self.records}
         for (source, file), reasons in self.problems.items():
             if (source, file) not in known and source in self.folders:

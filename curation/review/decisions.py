@@ -4,6 +4,7 @@ Each line is one decision on one image, and names the decisions that its maker s
 edits made in ignorance of each other, in two tools or on two branches, both stand, and show as a conflict.
 """
 
+import errno
 import json
 import os
 from collections import defaultdict
@@ -160,14 +161,16 @@ def append(path: Path, decisions: Sequence[Decision]) -> None:
     if not decisions:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with path.open("a+b", buffering=0) as file:
         file.seek(0)
         there = file.read()
         lines = [] if there[-1:] in (b"", b"\n") else ["\n"]
         lines += [] if HEADER.strip().encode() in there else [HEADER]
         lines += [f"{json.dumps(each.model_dump(exclude_none=True))}\n" for each in decisions]
-        file.write("".join(lines).encode())
-        file.flush()
+        text = "".join(lines).encode()
+        if (written := file.write(text)) < len(text):  # half a line would make the whole file unreadable
+            file.truncate(file.tell() - written)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
         os.fsync(file.fileno())
 
 

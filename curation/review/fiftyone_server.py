@@ -1,30 +1,101 @@
-"""FiftyOne's own server, with a header that stops its page from fetching fonts or anything else elsewhere."""
+"""FiftyOne's own server, run in this process so that an edit is saved before it is answered.
 
-import os
-import sys
+Importing this imports FiftyOne, so the board comes first.
+"""
+
+import asyncio
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from curation.review.ports import LOOPBACK
+from fiftyone.server.app import app
+from fiftyone.server.events import set_port
+from hypercorn.asyncio import serve
+from hypercorn.config import Config
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.responses import JSONResponse
 
-_ONLY_FROM_HERE = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+from curation.errors import UserError
+from curation.review.fiftyone_board import Board
+from curation.review.fiftyone_operators import Session
+from curation.review.notices import NOT_SAVED, Notice
+from curation.review.ports import LOOPBACK, require_free
 
-
-async def _confine(request: Any, call_next: Any) -> Any:
-    response = await call_next(request)
-    response.headers["Content-Security-Policy"] = _ONLY_FROM_HERE
-    return response
-
-
-def _serve(port: int) -> None:
-    # As FiftyOne's own entry point does before it imports the package.
-    os.environ.pop("FIFTYONE_DISABLE_SERVICES", None)
-    os.environ["FIFTYONE_SERVER"] = "1"
-    from fiftyone.server import main
-    from starlette.middleware.base import BaseHTTPMiddleware
-
-    main.app.add_middleware(BaseHTTPMiddleware, dispatch=_confine)
-    main.start_server(port, LOOPBACK)
+ONLY_FROM_HERE = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+SETTLE_EVERY_S = 2  # for the edits of FiftyOne's own operators
 
 
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+class Server:
+    """Serves from a thread for as long as it is entered. Only that thread may use the board meanwhile."""
+
+    def __init__(self, board: Board, port: int) -> None:
+        Session.board, self.board, self.port = board, board, port
+        self.url = f"http://{LOOPBACK}:{port}/datasets/{board.dataset.slug}"
+        self._loop, self._stop, self._fault = asyncio.new_event_loop(), asyncio.Event(), ""
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self) -> "Server":
+        require_free(self.port)
+        self._socket = socket.create_server((LOOPBACK, self.port))
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.call_soon_threadsafe(self._stop.set)
+        self._thread.join()
+        self._settle()
+
+    def wait(self) -> None:
+        # Not `join`: one that Ctrl-C has broken off cannot be relied on again.
+        while self._thread.is_alive():
+            time.sleep(SETTLE_EVERY_S)
+        raise UserError("FiftyOne's server stopped. Decisions that were confirmed are saved")
+
+    def between_requests(self, work: Callable[[], Sequence[Notice]]) -> None:
+        self._loop.call_soon_threadsafe(lambda: Session.tell(work()))
+
+    def _run(self) -> None:
+        config = Config()
+        config.bind, config.errorlog = [f"fd://{self._socket.detach()}"], None
+        set_port(self.port)
+        app.add_middleware(BaseHTTPMiddleware, dispatch=self._after_request)
+        self._loop.call_soon(self._keep_settling)
+        self._loop.run_until_complete(self._serve_until_stopped(config))
+
+    async def _serve_until_stopped(self, config: Config) -> None:
+        """Asked to stop, the server would wait for every open page to close. So it is cut off."""
+        serving = asyncio.create_task(serve(app, config, shutdown_trigger=asyncio.Event().wait))
+        await asyncio.wait([serving, asyncio.create_task(self._stop.wait())], return_when="FIRST_COMPLETED")
+        if serving.done():
+            serving.result()
+        self._loop.set_exception_handler(lambda *_: None)
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.wait(others, timeout=SETTLE_EVERY_S)
+
+    async def _after_request(self, request: Any, call_next: Any) -> Any:
+        response = await call_next(request)
+        tagged = request.url.path == "/tag" and response.status_code == 200
+        if tagged or request.method in ("PATCH", "DELETE"):
+            self._settle()
+        if tagged:  # FiftyOne's answer has the open image from before the tag was obeyed
+            response = JSONResponse({"samples": []})
+        # Or the page would fetch fonts from elsewhere.
+        response.headers["Content-Security-Policy"] = ONLY_FROM_HERE
+        return response
+
+    def _keep_settling(self) -> None:
+        self._loop.call_later(SETTLE_EVERY_S, self._keep_settling)
+        self._settle()
+
+    def _settle(self) -> None:
+        try:
+            Session.tell(self.board.settle())
+            self._fault = ""
+        except UserError as error:  # the file is in the middle of a merge, say
+            if str(error) != self._fault:
+                Session.tell([Notice(NOT_SAVED, "", f"{error}. The edit is saved once that is mended.")])
+            self._fault = str(error)

@@ -33,6 +33,13 @@ class Ticket(Subject):
         (x1, y1, x2, y2), (width, height) = xyxy, self.size
         return [x1 / width, y1 / height, (x2 - x1) / width, (y2 - y1) / height]
 
+    def corners(self, xywh: Sequence[float]) -> tuple[float, ...]:
+        (x, y, across, down), (width, height) = xywh, self.size
+        return decisions.rounded((x * width, y * height, (x + across) * width, (y + down) * height))
+
+    def boxes(self, marks: Iterable[Mark]) -> list[Label]:
+        return list({box.shape: box for mark in marks if (box := self._label(mark))}.values())
+
     def marks(self) -> list[Mark]:
         return [Mark(box.label, self.share(box.xyxy), box.origin) for box in self.shown.boxes]
 
@@ -42,7 +49,7 @@ class Ticket(Subject):
         Taking a fire's last box away does not say that: the image is then an unboxed fire. A class that
         lost only the boxes that review gave it is as its source had it.
         """
-        boxes = self._inherit({box.shape: box for mark in marks if (box := self._label(mark))}.values())
+        boxes = self._inherit(self.boxes(marks))
         changed = {box.shape for box in boxes} ^ {box.shape for box in self.original.boxes}
         if verdict == "unreviewed" and not changed and not complete:
             return self.original
@@ -84,9 +91,7 @@ class Ticket(Subject):
         name = mark.label.strip().lower()
         if name not in CLASSES:
             raise UserError(f"a box on {self.file!r} is labelled {mark.label!r}: make it fire or smoke")
-        (x, y, across, down), (width, height) = mark.xywh, self.size
-        xyxy = decisions.rounded((x * width, y * height, (x + across) * width, (y + down) * height))
-        origin = SOURCE
+        xyxy, origin = self.corners(mark.xywh), SOURCE
         if (name, xyxy) not in {box.shape for box in self.original.boxes}:
             origin = EDITED if mark.origin == SOURCE else mark.origin
             xyxy = tuple(min(max(value, 0), limit) for value, limit in zip(xyxy, self.size * 2, strict=True))

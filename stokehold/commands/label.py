@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from curation.errors import UserError
-from stokehold.commands.review import STATE, NoBrowser, Port, collection_of, stop_like_ctrl_c, summarise
+from stokehold.commands.review import NoBrowser, Port
 from stokehold.workspace import DECISIONS, Workspace
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def start(port: Port = 8080, no_browser: NoBrowser = False) -> None:
     import webbrowser
 
     from curation.review import label_server, ports
+    from stokehold.reviewing import STATE, stop_like_ctrl_c
 
     folder, url = Workspace.find().root / STATE / "label-studio", f"http://{ports.LOOPBACK}:{port}"
     ports.require_free(port)
@@ -65,6 +66,7 @@ def send(
     """Send a view or a source. An image that is already there is not sent again."""
     from curation.review import decisions
     from stokehold.label_queue import Queue
+    from stokehold.reviewing import STATE, collection_of
 
     workspace = Workspace.find()
     items = collection_of(workspace).items(decisions.read(workspace.root / DECISIONS))
@@ -75,6 +77,8 @@ def send(
 @label.command()
 def pull(url: Url = None, project: Title = None) -> None:
     """Bring the submitted annotations back as decisions."""
+    from stokehold.reviewing import collection_of, summarise
+
     workspace = Workspace.find()
     target = _project(workspace, url, project, create=False)
     fires = {record.id for record in collection_of(workspace).records if record.shows("fire")}
@@ -89,6 +93,7 @@ def _project(workspace: Workspace, url: str | None, title: str | None, create: b
     from curation.review.label_client import Server
     from curation.review.label_server import read_login
     from curation.review.label_studio import Project
+    from stokehold.reviewing import STATE
 
     if url:
         if not (token := os.environ.get("LABEL_STUDIO_API_KEY")):

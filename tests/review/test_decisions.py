@@ -1,4 +1,5 @@
 import json
+import resource
 from dataclasses import replace
 from pathlib import Path
 
@@ -96,6 +97,19 @@ def test_a_file_of_format_1_means_what_it_did_and_can_be_added_to(collection, fi
     assert a.boxes == (Box("fire", (41, 20, 101, 90), {"origin": "edited"}),)
     assert (b.shows("fire"), bare.id) == (False, "bare")
     assert file.read_text().startswith(old + decisions.HEADER)
+
+
+def test_a_full_disk_leaves_no_half_line(collection, file):
+    a, b = collection.records[:2]
+    decide(file, ticket_of(a, file), "x:1", "rejected")
+    before, limits = file.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 20, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            decide(file, ticket_of(b, file), "x:2", "rejected")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert file.read_bytes() == before
 
 
 def test_a_box_is_clipped_and_a_stray_click_is_no_box(collection, file):

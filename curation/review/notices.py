@@ -1,0 +1,62 @@
+"""What the reviewer is told of each click."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from curation.groups import file_of
+from curation.review.catalogue import Item
+
+SAVED, UNDONE, UNCHANGED, NOT_SAVED = "Saved", "Undone", "Unchanged", "Not saved"
+FIRE_WITHOUT_BOX = {True: ": fire, unboxed", False: ": no fire", None: ": no label"}
+
+
+class Notice(NamedTuple):
+    outcome: str
+    about: str  # an image's name, or nothing
+    text: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self))
+
+
+def refused(item: Item, why: str) -> Notice:
+    return Notice(NOT_SAVED, _name(item), f"{why}.")
+
+
+def confirmed(item: Item, outcome: str, note: str) -> Notice:
+    return Notice(outcome, _name(item), f"{_describe(item)}. {note}".strip())
+
+
+def merged(notices: Sequence[Notice], most: int) -> list[Notice]:
+    """One for all the images that fared alike, with what was not saved first."""
+    alike = defaultdict(list)
+    for outcome, about, text in sorted(notices, key=lambda notice: notice.outcome != NOT_SAVED):
+        alike[outcome, text].append(about)
+    few = [
+        Notice(outcome, names[0] if len(names) == 1 else f"{len(names):,} images", text)
+        for (outcome, text), names in alike.items()
+    ]
+    return few if len(few) <= most else [*few[:most], Notice("", "", "The terminal lists the other images.")]
+
+
+def badge(item: Item) -> str:
+    """The status, and what the labels say of fire where no box shows it."""
+    record = item.record
+    if item.status not in ("unreviewed", "accepted") or any(box.label == "fire" for box in record.boxes):
+        return item.status
+    return item.status + FIRE_WITHOUT_BOX[record.shows("fire")]
+
+
+def _name(item: Item) -> str:
+    return f"{item.record.source} {file_of(item.record)!r}"
+
+
+def _describe(item: Item) -> str:
+    if item.status == "rejected":
+        return "rejected, and left out of the dataset"
+    if item.status == "conflict":
+        return "in conflict with a decision made elsewhere meanwhile. Decide again"
+    counts = Counter(box.label for box in item.record.boxes)
+    boxes = " and ".join(f"{count} {name} box{'es' * (count > 1)}" for name, count in sorted(counts.items()))
+    return badge(item).replace(":", ",") + (f", with {boxes}" if boxes else "")
