@@ -177,6 +177,10 @@ class Review:
         self.page.mouse.move(*self.point(*end), steps=5)
         self.page.mouse.up()
 
+    def start_drawing(self):
+        self.part("detection-mode").click()
+        self.page.get_by_text("Click and drag").wait_for()
+
     def edit_first_box(self):
         self.page.locator("[data-cy^=annotate-label-]").first.click()
         self.page.get_by_text("Edit Detection").wait_for()
@@ -326,13 +330,23 @@ def test_a_tag_that_decides_nothing_is_said(app):
 
 def test_a_box_drawn_as_the_image_is_closed_is_saved(app):
     with app.told("accepted, with 1 fire box"), app.opened("bare", "annotate"):
-        app.part("detection-mode").click()
-        app.page.get_by_text("Click and drag").wait_for()
+        app.start_drawing()
         app.drag(FLAME[:2], FLAME[2:])
         app.page.mouse.click(10, 400)
         app.part("modal-content").wait_for(state="hidden")
     assert app.boxes("bare") == [(pytest.approx(FLAME, abs=3), "drawn")]
     app.shows("bare", "accepted")
+
+
+def test_a_box_drawn_as_the_next_image_is_called_up_is_saved_on_its_own_image(app):
+    before = len(app.decided())
+    with app.opened("clear", "annotate"), app.told("'clear.jpg': accepted, with 1 fire box"):
+        app.start_drawing()
+        address = app.page.url
+        app.drag(FLAME[:2], FLAME[2:])
+        app.page.keyboard.press("ArrowRight")
+        expect(app.page).not_to_have_url(address)
+    assert {each.image for each in app.decided()[before:]} == {"clear"}
 
 
 def test_a_moved_synthetic_box_keeps_its_mask_and_attributes(app):
