@@ -122,10 +122,12 @@ class Survey:
                     self.statements[image].append(Statement(format_name, annotation, own))
 
     def _fault(self, image: Name | None, annotation: Annotation) -> str | None:
+        if annotation.fault:
+            return annotation.fault
         if image is None or (image in self._clips and not annotation.of_clip):
             return f"{annotation.image}: {NO_IMAGE}" if annotation.image else NO_IMAGE
-        if annotation.fault or not annotation.span_s:
-            return annotation.fault
+        if not annotation.span_s:
+            return None
         if not meaning(annotation.tags[0], self.settings):
             return f"unknown label {annotation.tags[0]!r}: write fire, smoke or no-fire, or use --rename"
         last_s = max(time_s for time_s in annotation.span_s if time_s < math.inf)

@@ -18,7 +18,7 @@ _SPLIT_LIST = re.compile(r"(autosplit|train|val|valid|validation|test|trainval|d
 _LABELS = re.compile(r"label|annot|ground.?truth|(?<![a-z])(gt|ann)(?![a-z])|bbox|boxes|classes|\.names$")
 _STRUCTURED = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml")
 _FIELD = re.compile(r"""[^"',;<>=:/\\|\t\r\n]+""")
-_SEARCHED_BYTES = 256 << 20
+_SEARCHED_BYTES, _SKIMMED_LETTERS = 256 << 20, 1 << 20
 
 
 @dataclass
@@ -50,12 +50,15 @@ def reach(file: LabelFile, kind: FileType, media: Media, broken: bool) -> Reach:
         return Reach(any_other=True)
     if _SPLIT_LIST.fullmatch(name) and all(map(media.namesakes, filter(str.strip, text.splitlines()[:1]))):
         return Reach()
-    structured = file.suffix in _STRUCTURED
-    words = set(re.findall(r"[^\W\d_]{1,12}", text[: 1 << 20]))
-    on_topic = bool(hinted(file.name.stem)) or (structured and any(map(hinted, words)))
-    return Reach(
-        _named(text, media, on_topic or called_labels), called_labels or on_topic or (broken and structured)
-    )
+    words = set(re.findall(r"[^\W\d_]{1,12}", text[:_SKIMMED_LETTERS]))
+    # One that is broken or empty may be an export that failed.
+    table = file.suffix in _STRUCTURED and (broken or not text.strip() or any(map(_on_topic, words)))
+    suspect = called_labels or table or bool(hinted(file.name.stem))
+    return Reach(_named(text, media, by_stem=suspect), suspect)
+
+
+def _on_topic(word: str) -> bool:
+    return bool(hinted(word) or _LABELS.search(fold(word)))
 
 
 def _named(text: str, media: Media, by_stem: bool) -> set[Name]:

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Literal
 
 from curation.errors import UserError
-from stokehold import installation
+from stokehold import installation, upgrade
 from stokehold.model_files import READY
-from stokehold.scaffold import TEMPLATE
 from stokehold.settings import PARAMS
 from stokehold.workspace import PIPELINE, Workspace
 
@@ -156,10 +155,8 @@ def examine_workspace(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("missing", "Workspace", str(error))
     else:
         yield Finding("ok", "Workspace", f"{root}: {PARAMS} is valid")
-    if (root / PIPELINE).read_bytes() != (TEMPLATE / "pipeline.yaml").read_bytes():
-        yield Finding(
-            "note", "Pipeline", f"{PIPELINE} is not this version's", f"compare {TEMPLATE / 'pipeline.yaml'}"
-        )
+    if (pending := upgrade.plan(root)).changed or pending.conflicts:
+        yield Finding("note", "Pipeline", f"{PIPELINE} is from an earlier version", "stokehold upgrade")
     config = ConfigParser(interpolation=None, strict=False)
     config.read([root / ".dvc/config", root / ".dvc/config.local"], encoding="utf-8")
     for option in ("analytics", "check_update"):

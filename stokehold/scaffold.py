@@ -13,6 +13,8 @@ from stokehold.workspace import DECISIONS, PIPELINE
 
 # In the checkout these are links to its own files, under names that git and DVC do not act on.
 TEMPLATE = Path(__file__).with_name("template")
+# The pipeline as it was given to the workspace, by which `upgrade` tells the user's changes from ours.
+PIPELINE_BASE = ".dvc/stokehold-pipeline.yaml"
 COPIED = {
     ".dvc/config": "dvc-config",
     ".dvc/.gitignore": "dvc-gitignore",
@@ -20,6 +22,7 @@ COPIED = {
     ".gitignore": "gitignore",
     "review/.gitattributes": "review-gitattributes",
     PIPELINE: "pipeline.yaml",
+    PIPELINE_BASE: "pipeline.yaml",
 }
 # What the pipeline will write to, beside the files made here.
 CLAIMED = (

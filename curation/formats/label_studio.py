@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -17,6 +18,7 @@ from curation.formats.labels import (
     around_ellipse,
     declared_size,
     from_corner_and_size,
+    numbers,
     turned,
 )
 from curation.pairing import Media
@@ -42,8 +44,9 @@ def regions(results: Sequence[Mapping[str, Any]]) -> dict[object, dict[str, Any]
 def corners(value: Mapping[str, Any], width: float, height: float) -> Corners | None:
     """A region's extent, in the pixels of an image of that size."""
 
-    def pixels(*percents: float) -> list[float]:
-        return [each * (height if place % 2 else width) / 100 for place, each in enumerate(percents)]
+    def pixels(*percents: Any) -> list[float]:
+        sides = cycle((width, height))
+        return [each * side / 100 for each, side in zip(numbers(percents) or (), sides, strict=False)]
 
     match value:
         case {"x": x, "y": y, "width": across, "height": down}:

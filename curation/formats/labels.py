@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 Corners = tuple[float, float, float, float]
 Span = tuple[float, float]
-NO_EXTENT = "a shape of this kind has no extent to box"
+NO_EXTENT = "the shape has no extent to box, or a coordinate is not a number"
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,20 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], preset: Preset 
 
 
 @app.command()
+def upgrade() -> None:
+    """Bring this workspace's dvc.yaml up to this version, keeping your own changes to it."""
+    from stokehold import installation, upgrade
+    from stokehold.workspace import Workspace
+
+    root = Workspace.find().root
+    done = upgrade.upgrade(root)
+    installation.link(root)
+    print("Updated dvc.yaml. Run `dvc repro`." if done.changed else "Nothing in dvc.yaml was changed.")
+    if done.conflicts:
+        print("You changed these too, so they stay as you left them:", *done.conflicts, sep="\n  ")
+
+
+@app.command()
 def params(preset: Preset = "quick") -> None:
     """Print a preset's params.yaml, with every setting explained."""
     from stokehold.params import commented

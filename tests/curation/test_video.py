@@ -96,6 +96,8 @@ def test_furg_boxes_go_to_their_own_frames(folder, clip):
     [
         ("file,label,start_s,duration_s\na.mp4,fire,1,1", [False, True, True, False]),
         ("Clip;Label;From;To;Camera\na;fire;1;2;7", [False, True, True, False]),
+        ("", [None] * 4),
+        ("file,label,start_s,end_s", [None] * 4),
         ("file,label,first_frame,last_frame\na.mp4,fire,5,10", [None] * 4),
         ("file,label,start_s,end_s\na.mp4,no-fire,,\na.mp4,fire,00:01:00,00:02:00", [None] * 4),
         ("file,label,start_s,end_s\na.mp4,no-fire,,\nb.mp4,fire,1,2", [None] * 4),

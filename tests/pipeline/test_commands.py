@@ -7,6 +7,7 @@ import zipfile
 from concurrent import futures
 
 import pytest
+import typer
 from typer.testing import CliRunner
 
 from stokehold import cli, doctor, installation
@@ -94,6 +95,16 @@ def test_a_users_mistake_is_one_line(shell, tmp_path, arguments, cause):
     done = shell(tmp_path, "stokehold", *arguments, ok=False)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
     assert cause in done.stderr
+
+
+def test_debug_shows_where_a_mistake_was_found(shell, tmp_path):
+    shown = shell(tmp_path, "stokehold", "--debug", "inspect", "a.zip", ok=False).stderr
+    assert "Traceback" in shown and shown.splitlines()[-1].startswith("error: ")
+
+
+def test_the_help_has_every_command_under_a_job():
+    commands = typer.main.get_command(cli.build()).commands
+    assert sorted(" ".join(cli.JOBS.values()).split()) == sorted(commands)
 
 
 def test_benchmark_json_is_alone_on_standard_output(monkeypatch, capfd):
