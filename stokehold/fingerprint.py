@@ -8,7 +8,7 @@ a module that is passed around whole, it takes in too much rather than too littl
 import ast
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from stokehold import installation
 OPAQUE = ("stokehold.settings", "stokehold.workspace")
 # Being listed in the command line does not tie a function to the other commands.
 REGISTERS = ("app", "stages")
-PROSE = ("description", "help")
+# The calls whose argument of this name is only for people to read.
+PROSE = {"Field": "description", **dict.fromkeys(("Argument", "Option", "Typer"), "help")}
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -60,9 +61,10 @@ class Code:
 
     def _content(self, module: "_Module", statement: ast.stmt) -> tuple[set[bytes], list[str]]:
         """What a statement adds to a fingerprint, and the dotted names that it leads to."""
-        reached = sorted(module.references(statement))
+        nodes = list(_without_prose(statement))
+        reached = sorted(module.references(nodes))
         content = {f"{ast.unparse(statement)}\n{reached}".encode()}
-        for text in _strings(statement):
+        for text in _strings(nodes):
             reached += self._modules_named(text)
             content.update(module.data(text))
         return content, reached
@@ -98,14 +100,7 @@ class _Module:
     @cached_property
     def tree(self) -> ast.Module:
         tree = ast.parse(self.path.read_bytes(), self.path)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Module | Definition):
-                node.body = [statement for statement in node.body if not _is_prose(statement)]
-            if isinstance(node, ast.Call):
-                node.keywords = [keyword for keyword in node.keywords if keyword.arg not in PROSE]
-            if isinstance(node, Definition):
-                node.decorator_list = [each for each in node.decorator_list if _head(each) not in REGISTERS]
-        tree.body = [part for statement in tree.body for part in _single_imports(statement)]
+        tree.body = [part for each in tree.body if not _is_prose(each) for part in _single_imports(each)]
         return tree
 
     @cached_property
@@ -124,12 +119,12 @@ class _Module:
     def effects(self) -> list[ast.stmt]:
         return [statement for statement in self.tree.body if not _bound(statement)]
 
-    def references(self, statement: ast.stmt) -> set[str]:
-        """The full dotted names of all that a statement uses."""
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            return set().union(*self._imports(statement).values())
-        found, local = set(), self._imports(statement)
-        for head, *rest in _chains(statement):
+    def references(self, nodes: Sequence[ast.AST]) -> set[str]:
+        """The full dotted names of all that a statement uses, given its nodes."""
+        found, local = set(), self._imports(nodes)
+        if isinstance(nodes[0], ast.Import | ast.ImportFrom):
+            return set().union(*local.values())
+        for head, *rest in _chains(nodes):
             own = {f"{self.name}.{head}"} if head in self.definitions else set()
             owners = local.get(head, set()) | self._top_imports.get(head, own)
             found |= {".".join([owner, *rest]) for owner in owners}
@@ -149,14 +144,13 @@ class _Module:
 
     @cached_property
     def _top_imports(self) -> dict[str, set[str]]:
-        return self._imports(
-            ast.Module([each for each in self.tree.body if not isinstance(each, Definition)], [])
-        )
+        outside = (each for each in self.tree.body if not isinstance(each, Definition | ast.Assign))
+        return self._imports(node for each in outside for node in ast.walk(each))
 
-    def _imports(self, root: ast.AST) -> dict[str, set[str]]:
-        """What each name that is imported anywhere in a node stands for."""
+    def _imports(self, nodes: Iterable[ast.AST]) -> dict[str, set[str]]:
+        """What each name that these nodes import stands for."""
         found = defaultdict(set)
-        for node in ast.walk(root):
+        for node in nodes:
             if isinstance(node, ast.Import):
                 for alias in node.names:
                     head = alias.name.partition(".")[0]
@@ -192,32 +186,47 @@ def _bound(statement: ast.stmt) -> list[str]:
     return []
 
 
-def _chains(node: ast.AST) -> Iterator[list[str]]:
-    """Each `a.b.c` in a node as its words, and each quoted annotation's."""
-    words: list[str] = []
-    while isinstance(node, ast.Attribute):
-        words.insert(0, node.attr)
-        node = node.value
-    if isinstance(node, ast.Name):
-        yield [node.id, *words]
-    for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
-        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
-            yield from _chains(ast.parse(annotation.value))
-    for child in ast.iter_child_nodes(node):
-        yield from _chains(child)
+def _without_prose(statement: ast.stmt) -> Iterator[ast.AST]:
+    """Each node of a statement, which loses its docstrings and help texts on the way."""
+    waiting: list[ast.AST] = [statement]
+    for node in waiting:
+        if isinstance(node, Definition):
+            node.body = [each for each in node.body if not _is_prose(each)]
+            node.decorator_list = [each for each in node.decorator_list if _head(each) not in REGISTERS]
+        elif isinstance(node, ast.Call) and (prose := PROSE.get("".join(_words(node.func)[-1:]))):
+            node.keywords = [each for each in node.keywords if each.arg != prose]
+        waiting += ast.iter_child_nodes(node)
+        yield node
+
+
+def _chains(nodes: Sequence[ast.AST]) -> Iterator[list[str]]:
+    """Each whole `a.b.c` among the nodes as its words, and each quoted annotation's."""
+    inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    for node in nodes:
+        if node not in inner and (words := _words(node)):
+            yield words
+        for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
+            if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+                yield from _chains(list(ast.walk(ast.parse(annotation.value))))
+
+
+def _words(node: ast.AST) -> list[str]:
+    """Those of `a.b.c`, and none for anything else."""
+    if isinstance(node, ast.Attribute):
+        return [*before, node.attr] if (before := _words(node.value)) else []
+    return [node.id] if isinstance(node, ast.Name) else []
 
 
 def _head(decorator: ast.expr) -> str:
-    return next(_chains(decorator), [""])[0]
+    return "".join(_words(decorator.func if isinstance(decorator, ast.Call) else decorator)[:1])
 
 
 def _is_prose(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _strings(statement: ast.stmt) -> set[str]:
-    constants = (node.value for node in ast.walk(statement) if isinstance(node, ast.Constant))
-    return {value for value in constants if isinstance(value, str)}
+def _strings(nodes: Iterable[ast.AST]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -38,7 +38,7 @@ def plugged(): return 15
 
 def render(options: "Options"):
     spawn("p.worker"), open("textures/steel.txt"), getattr(whole, options.name), table
-    return floor(16)
+    return floor(16), Model(description=24, help=25)
 """,
     "p/options.py": "class Options:\n    n = Field(17, description='Its size.')\nclass Rest:\n    n = 18\n",
     "p/worker.py": "def main(): return 19\n",
@@ -68,6 +68,8 @@ def fingerprint(folder, old="", new=""):
         pytest.param("19", "0", True, id="a module named in a string"),
         pytest.param("20", "0", True, id="a module used whole"),
         pytest.param("22", "0", True, id="a data file"),
+        pytest.param("24", "0", True, id="an argument that happens to be called description"),
+        pytest.param("25", "0", True, id="one that happens to be called help"),
         pytest.param("from math", "from numpy", True, id="where a name comes from"),
         pytest.param("11", "0", False, id="an unused function of a used module"),
         pytest.param("13", "0", False, id="an unused constant"),
