@@ -12,6 +12,7 @@ stages:
       - .stokehold/code/curation: *link
       - .stokehold/code/generators: *link
       - .stokehold/code/stokehold: *link
+      - .stokehold/code/stokehold_core: *link
       - .stokehold/code/surveillance: *link
       - .stokehold/code/training: *link
       - .stokehold/fingerprints: &local {cache: false}

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 
-from curation.listing import Name, fold
+from curation.media.listing import Name, fold
 from curation.settings import SourceSettings
 
 NO_FIRE = "no-fire"

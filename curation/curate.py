@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from curation import dataset, deal, keyframes, origins
-from curation.balance import balance
+from curation import dataset
 from curation.dataset import Record
-from curation.errors import UserError
-from curation.groups import file_of, join_near_duplicates, merge_copies
-from curation.leaks import leaking_groups
+from curation.duplicates import keyframes
+from curation.duplicates.groups import file_of, join_near_duplicates, merge_copies
+from curation.duplicates.thumbnail import load_thumbnails
 from curation.output import link, new_dataset
 from curation.review import decisions
 from curation.settings import CurateSettings
-from curation.split import split_of
-from curation.thumbnail import load_thumbnails
+from curation.splits import origins, splitter
+from curation.splits.balance import balance
+from curation.splits.hashing import split_of
+from curation.splits.leaks import leaking_groups
+from stokehold_core.errors import UserError
 
 
 def curate(
@@ -37,19 +39,19 @@ def curate(
     records, info["review"] = reviewed.records, reviewed.summary() if decided else []
     # Rooms, simulations and backgrounds were combined within their split, so they cannot change fold.
     fixed = {record.group for record in records if record.split}
-    dealt = deal.read_ledger(ledger)
+    dealt = splitter.read_ledger(ledger)
 
     held_out = [record for record in records if record.role == "test"]
     early = {record.id: record.split for record in records if record.split and record.role != "test"}
     records, dropped = merge_copies([record for record in records if record.role != "test"])
     dropped += [(each, _leak(each, leaking[each.group])) for each in records if each.group in leaking]
     records = [record for record in records if record.group not in leaking]
-    records, leaks = deal.split_groups(records + held_out, early | dealt)
+    records, leaks = splitter.split_groups(records + held_out, early | dealt)
     dealt |= {
         each.id: each.split for each in records if each.split and each.role != "test" and not each.synthetic
     }
     if settings.folds:
-        records = deal.k_fold(records, settings.folds, settings.fold, fixed)
+        records = splitter.k_fold(records, settings.folds, settings.fold, fixed)
     records, surplus = balance(_unique_ids(records), settings.balance)
 
     dropped += reviewed.dropped + leaks
@@ -61,7 +63,7 @@ def curate(
     info["settings"] = settings.model_dump(mode="json")
     with new_dataset(out) as draft:
         dataset.save(draft, [_placed(record, draft) for record in records], info)
-    deal.write_ledger(ledger, dealt)
+    splitter.write_ledger(ledger, dealt)
     return records, info
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from curation.errors import UserError
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 
 FORMAT_VERSION = 1
 CLASSES = ("fire", "smoke")
@@ -90,7 +90,7 @@ def save(
     }
     images, count = folder / "images", 0
     with (
-        whole(folder / ANNOTATIONS, drafts) as partial,
+        atomic_write(folder / ANNOTATIONS, drafts) as partial,
         partial.open("w", encoding="utf-8") as file,
         tempfile.TemporaryFile("w+", encoding="utf-8", dir=partial.parent) as boxes,
     ):

@@ -7,28 +7,30 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from curation import dataset, sources
-from curation.archive import as_folder
+from curation import dataset
 from curation.dataset import CLASSES, SPLITS, Record
-from curation.errors import UserError
+from curation.duplicates.groups import file_of
 from curation.formats import coco, voc, yolo
-from curation.formats.labels import Problem
-from curation.groups import file_of
-from curation.listing import fold
-from curation.output import new_folder
+from curation.formats.annotations import Problem
+from curation.media.archive import as_folder
+from curation.media.listing import fold
 from curation.settings import SourceSettings
+from curation.sources import reading
+from curation.sources.source import Source
+from stokehold_core.atomic import new_folder
+from stokehold_core.errors import UserError
 
 Format = Literal["coco", "yolo", "voc"]
 _WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
 MAX_STEM_BYTES = 200
 
 
-def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> sources.Source:
+def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> Source:
     """Write every readable image of a source, under its own name, in another format."""
     _require_outside(out, path)
     with as_folder(path) as folder, new_folder(out) as draft:
         (store := draft / "store").mkdir()
-        source = sources.read(folder, settings, path.name, store)
+        source = reading.read(folder, settings, path.name, store)
         source.require_class_names()
         smoke = any(box.label == "smoke" for record in source.records for box in record.boxes)
         classes = CLASSES if smoke else CLASSES[:1]

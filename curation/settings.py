@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from curation.section import Section
+from stokehold_core.section import Section
 
 ClassName = Literal["fire", "smoke"]
 Probability = Annotated[float, Field(ge=0, le=1)]

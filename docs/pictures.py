@@ -13,7 +13,7 @@ from blender_scenes.fire_kinds import FIRE_KINDS
 from blender_scenes.rooms.areas import AREAS
 from blender_scenes.rooms.nuisances import NUISANCES
 from curation import dataset
-from curation.images import read_image
+from curation.media.images import read_image
 from generators.render import capture, path_traced
 from generators.render.capture import LabelledImage
 from generators.render.shots import Shot

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from blender_scenes.rooms.areas import AREAS
-from curation.section import Section
+from stokehold_core.section import Section
 
 Area = Literal[*AREAS]  # type: ignore[valid-type]
 Lighting = Literal["full", "partial", "emergency", "blackout"]

@@ -21,14 +21,15 @@ os.environ.update(
 )
 
 if TYPE_CHECKING:
-    from curation.errors import UserError
-    from stokehold.detection import Incomplete, detect, load
+    from stokehold.detection import detect, load
     from stokehold.watching import watch
+    from stokehold_core.errors import UserError
+    from training.detect.search import Incomplete
 
 __all__ = ["Incomplete", "UserError", "detect", "load", "watch"]
 _HOMES = {
-    "Incomplete": "stokehold.detection",
-    "UserError": "curation.errors",
+    "Incomplete": "training.detect.search",
+    "UserError": "stokehold_core.errors",
     "detect": "stokehold.detection",
     "load": "stokehold.detection",
     "watch": "stokehold.watching",

@@ -15,11 +15,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-from curation.errors import UserError
-from stokehold import installation, upgrade
 from stokehold.model_files import READY
 from stokehold.settings import PARAMS
-from stokehold.workspace import PIPELINE, Workspace
+from stokehold.workspace import Workspace, code_links, upgrade
+from stokehold.workspace.paths import RELATIVE
+from stokehold_core import installation
+from stokehold_core.errors import UserError
 
 SYSTEM_LIBRARIES = (
     "libx11-6 libxrender1 libxfixes3 libxi6 libxext6 libxkbcommon0 libsm6 libice6 libgl1 libglib2.0-0"
@@ -145,9 +146,9 @@ def examine() -> Iterator[Finding]:
 def examine_workspace(workspace: Workspace) -> Iterator[Finding]:
     """Also repairs the links through which DVC watches the code, as they hold nothing of the user's."""
     root = workspace.root
-    if os.path.lexists(root / installation.LINKS) and installation.link(root):
+    if os.path.lexists(workspace.code_links) and code_links.link(root):
         yield Finding(
-            "note", "Code", f"{installation.LINKS} led to another installation, and now leads to this one"
+            "note", "Code", f"{RELATIVE.code_links} led to another installation, and now leads to this one"
         )
     try:
         workspace.check()
@@ -156,7 +157,9 @@ def examine_workspace(workspace: Workspace) -> Iterator[Finding]:
     else:
         yield Finding("ok", "Workspace", f"{root}: {PARAMS} is valid")
     if (pending := upgrade.plan(root)).changed or pending.conflicts:
-        yield Finding("note", "Pipeline", f"{PIPELINE} is from an earlier version", "stokehold upgrade")
+        yield Finding(
+            "note", "Pipeline", f"{RELATIVE.pipeline} is from an earlier version", "stokehold upgrade"
+        )
     config = ConfigParser(interpolation=None, strict=False)
     config.read([root / ".dvc/config", root / ".dvc/config.local"], encoding="utf-8")
     for option in ("analytics", "check_update"):

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from curation import dataset
-from curation.errors import UserError
-from stokehold.fingerprint import fingerprint
 from stokehold.workspace import Workspace
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
 from training.experiments import papers, study, study_report
 from training.experiments.runs import Row, Setup
 from training.settings import ModelSettings
@@ -34,7 +34,7 @@ def run_experiment(
     if real_only:
         setup = replace(setup, records=[record for record in setup.records if not record.synthetic])
     rows = experiment.run(setup)
-    return _write(workspace.root / f"reports/experiments/{name}.md", papers.table(rows), setup, rows)
+    return _write(workspace.experiments / f"{name}.md", papers.table(rows), setup, rows)
 
 
 def run_study(
@@ -50,7 +50,7 @@ def run_study(
     if missing := [arm for arm in chosen if all(row["arm"] != arm for row in rows)]:
         print(f"Left out, as the training split lacks their images: {', '.join(missing)}", file=sys.stderr)
     table = study_report.table(rows, setup.evaluate.false_alarm_rate)
-    report = _write(workspace.root / "reports/study.md", table, setup, rows)
+    report = _write(workspace.study, table, setup, rows)
     study_report.plot(rows, report.with_suffix(".png"))
     return report
 
@@ -58,11 +58,11 @@ def run_study(
 def _setup(workspace: Workspace, settings: ModelSettings, steps: int | None, module: str) -> Setup:
     """For runs on the curated dataset, which are kept for as long as the code of `module` is unchanged."""
     return Setup(
-        dataset.load(workspace.curated()),
+        dataset.load(workspace.require_curated()),
         settings.model_copy(update={"steps": steps, "epochs": None} if steps else {}),
         workspace.settings.augment,
         workspace.settings.evaluate,
-        workspace.root / ".stokehold/experiments",
+        workspace.experiment_runs,
         fingerprint(module),
     )
 

@@ -1,148 +1,29 @@
-"""Generation's stages, joined to their code's fingerprints, for the pipeline and `generate` alike."""
-
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+"""Generation with a workspace's settings, ship and background sources."""
 
 from curation import dataset
-from curation.dataset import SPLITS
-from generators.jobs import store
+from curation.dataset import Split
 from generators.jobs.workers import Workers
-from generators.render import path_traced
-from generators.sampling import digest
-from generators.scenery import plates
-from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
-from generators.stages import composing, rendering, simulating
+from generators.runs import generation
+from generators.runs.generation import Generation
+from generators.stages import composing
 from generators.stages.plan import PlannedView, planned_views
-from stokehold import ship
-from stokehold.fingerprint import fingerprint
-
-if TYPE_CHECKING:
-    from stokehold.workspace import Workspace
+from stokehold.workspace import Workspace, ship
 
 
-@dataclass(frozen=True)
-class Generation:
-    """Simulations and plates are kept in `work`, and reused for as long as what made them is unchanged."""
-
-    work: Path
-    seed: int
-    workers: Workers
-    scene: Path | None = None
-    render_settings: RenderSettings = field(default_factory=RenderSettings)
-
-    @property
-    def simulated(self) -> Path:
-        return self.work / "simulations"
-
-    @property
-    def plated(self) -> Path:
-        return self.work / "plates"
-
-
-def run_in(workspace: "Workspace", workers: Workers) -> Generation:
+def run_in(workspace: Workspace, workers: Workers) -> Generation:
     settings = workspace.settings
-    return Generation(
-        workspace.root / "data", settings.plan.seed, workers, ship.find(workspace.root), settings.render
-    )
+    return Generation(workspace.data, settings.plan.seed, workers, ship.find(workspace.root), settings.render)
 
 
-def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    simulating.simulate(run.simulated, run.seed, settings, _simulation_code(), run.workers, tuple(splits))
+def views_of(workspace: Workspace, split: Split) -> list[PlannedView]:
+    return [view for view in planned_views(workspace.settings.plan) if view.split == split]
 
 
-def render(run: Generation, views: list[PlannedView]) -> None:
-    rendering.render(run.plated, views, run.seed, run.render_settings, run.scene, _plate_code(), run.workers)
-
-
-def compose(
-    run: Generation,
-    out: Path,
-    views: list[PlannedView],
-    others: list[composing.Job],
-    settings: ComposeSettings,
-    cycles: bool = False,
-) -> int:
-    """Gives the number of images with fire."""
-    compose_run = _compose_run(run, out, settings, cycles)
-    with store.reading(run.plated) as plated, store.reading(run.simulated):
-        return composing.compose(compose_run, _jobs(run, views, others), _made_from(plated), run.workers)
-
-
-def compose_workspace(workspace: "Workspace", run: Generation) -> None:
-    """Into data/synthetic, from its plates and its background sources."""
+def compose_workspace(workspace: Workspace, run: Generation) -> None:
+    """From its plates and its background sources."""
     settings = workspace.settings
     names = [name for name, source in settings.sources.items() if source.role == "background"]
-    photographs = {
-        record.id: record for name in names for record in dataset.load(run.work / "ingested" / name)
-    }
+    photographs = {record.id: record for name in names for record in dataset.load(workspace.ingested / name)}
     count = len(photographs) * settings.compose.per_photograph
     others = composing.photograph_jobs(list(photographs.values()), count, settings.render.size)
-    compose(run, run.work / "synthetic", planned_views(settings.plan), others, settings.compose)
-
-
-def prepare(run: Generation, views: list[PlannedView], splits: Sequence[str] = ()) -> None:
-    """Render the views, and simulate for their splits and for `splits`. A bad scene fails first."""
-    render(run, views)
-    simulate(run, SimulateSettings(), sorted({*splits, *(view.split for view in views)}))
-
-
-def prepared_recipes(run: Generation) -> tuple[str, str]:
-    """The recipes that `prepare` will give the plates and the simulations."""
-    return (
-        rendering.recipe(run.seed, run.render_settings, run.scene, _plate_code()),
-        simulating.recipe(run.seed, SimulateSettings(), _simulation_code()),
-    )
-
-
-def stale_images(
-    run: Generation,
-    out: Path,
-    views: list[PlannedView],
-    others: list[composing.Job],
-    settings: ComposeSettings,
-    cycles: bool,
-) -> list[Path]:
-    """The images that `prepare` and then `compose` would delete, known before any work is done."""
-    plated, simulated = prepared_recipes(run)
-    compose_run = _compose_run(run, out, settings, cycles)
-    recipe = compose_run.recipe(simulated, SimulateSettings().variants, _made_from(plated))
-    return composing.stale(out, _jobs(run, views, others), store.recipe_of(out) == recipe)
-
-
-def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as work:
-        run = Generation(Path(work), seed, 1, scene, RenderSettings(size=size))
-        planned = planned_views(PlanSettings(count=view + 1, images_per_view=1))[view]
-        prepare(run, [planned])
-        plate = plates.load(run.plated / planned.plate)
-        shot = composing.ComposeRun(run.work, run.simulated, seed, ComposeSettings()).shot(
-            plate, planned.name, planned.split, image
-        )
-        path_traced.save_blend(
-            path, rendering.view_spec(view, seed, run.render_settings, scene), plate, shot, run.simulated
-        )
-
-
-def _compose_run(run: Generation, out: Path, settings: ComposeSettings, cycles: bool) -> composing.ComposeRun:
-    traced = partial(rendering.view_spec, seed=run.seed, settings=run.render_settings, scene=run.scene)
-    return composing.ComposeRun(out, run.simulated, run.seed, settings, traced if cycles else None)
-
-
-def _jobs(run: Generation, views: list[PlannedView], others: list[composing.Job]) -> list[composing.Job]:
-    return [*(composing.RoomJob(run.plated / view.plate, view) for view in views), *others]
-
-
-def _simulation_code() -> str:
-    return fingerprint("generators.fire.simulations.write_simulation")
-
-
-def _plate_code() -> str:
-    return fingerprint("generators.stages.rendering.write_plate")
-
-
-def _made_from(plated: str) -> str:
-    return digest(plated, fingerprint("generators.stages.composing.compose_job"))
+    generation.compose(run, workspace.synthetic, planned_views(settings.plan), others, settings.compose)

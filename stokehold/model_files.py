@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 READY = Path(__file__).parent / "ready/model.safetensors"
 
@@ -18,7 +18,7 @@ def find_model(model: str | Path | None) -> Path:
     from stokehold.workspace import Workspace
 
     try:
-        path = Workspace.find().root / f"models/{model}.safetensors"
+        path = Workspace.find().model(str(model)).weights
     except UserError:
         path = None
     if not path or not path.is_file():

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 
 def validated[Model](model: type[Model], **values: Any) -> Model:

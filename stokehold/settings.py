@@ -10,11 +10,11 @@ from ruamel.yaml import YAML, YAMLError
 import curation.settings
 import generators.settings
 import training.settings
-from curation.errors import UserError
-from curation.section import Section
 from curation.settings import AugmentSettings, CurateSettings, SourceSettings
 from generators.settings import ComposeSettings, FilmSettings, PlanSettings, RenderSettings, SimulateSettings
 from stokehold.schema import Schema
+from stokehold_core.errors import UserError
+from stokehold_core.section import Section
 from surveillance.settings import WatchSettings
 from training.settings import EvaluateSettings, ModelSettings
 

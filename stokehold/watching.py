@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from curation.errors import UserError
 from curation.settings import SourceSettings
 from stokehold.model_files import find_model
-from stokehold.snapshots import save_snapshot
+from stokehold_core.errors import UserError
 from surveillance import scoring, watching, zones
 from surveillance.camera import Event
 from surveillance.feeds import addresses, tls
 from surveillance.settings import WatchSettings
+from surveillance.snapshots import save_snapshot
 from surveillance.webhook import Webhook
 from training.inference.detector import Detector
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from curation.frames import Frame
+from curation.media.frames import Frame
 from surveillance.alarms import AlarmChange, AlarmTracker
 from surveillance.feeds.feed import Feed, Notice, QueuedFrame, describe
 from surveillance.health.monitor import Health

@@ -10,9 +10,9 @@ from typing import Any
 from tqdm import tqdm
 
 from curation.class_names import NO_FIRE, ignored
-from curation.clips import Clip, timeline
 from curation.settings import SourceSettings
-from curation.survey import Survey
+from curation.sources.clips import Clip, timeline
+from curation.sources.survey import Survey
 from surveillance.camera import Detects, Event, Snapshot
 from surveillance.feeds.addresses import Address
 from surveillance.settings import WatchSettings

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from curation.section import Section
+from stokehold_core.section import Section
 
 
 class WatchSettings(Section):

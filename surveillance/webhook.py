@@ -7,7 +7,7 @@ from typing import Any
 
 import requests
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 _TIMEOUT_S = 4.0
 _PAUSES_S = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0)  # before each new try; the last repeats

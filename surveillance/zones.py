@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 _SIDE = 500
 _MOSTLY = 0.75  # a fire that has grown further than this out of a zone is seen again

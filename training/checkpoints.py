@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
 
 
 def save_checkpoint(path: Path, run: str, state: dict[str, Any]) -> None:
     """`run` names all that the state depends on: the code, the settings and the data."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         torch.save({"run": run, **state}, partial)
 
 

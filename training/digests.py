@@ -1,13 +1,11 @@
-"""Digests of code and data, under which slow work is kept for as long as they are unchanged."""
+"""Digests of data, under which slow work is kept for as long as they are unchanged."""
 
 import hashlib
 from collections.abc import Sequence
-from functools import cache
 from importlib.metadata import distributions
-from pathlib import Path
 
 from curation.dataset import Record
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 _LAYER_LIBRARIES = ("torch", "torchvision", "timm")
 
@@ -17,12 +15,9 @@ def digest(*parts: bytes | str) -> str:
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 
 
-@cache
-def source_digest() -> str:
-    """Of this package and the libraries that make its layers, so that no edit or upgrade meets old work."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    libraries = [each.version for name in _LAYER_LIBRARIES for each in distributions(name=name)]
-    return digest(*(file.read_bytes() for file in files), *libraries)
+def library_versions() -> list[str]:
+    """Of those that make the layers, which a fingerprint of our own code leaves out."""
+    return [each.version for name in _LAYER_LIBRARIES for each in distributions(name=name)]
 
 
 def dataset_version(records: Sequence[Record]) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from curation.section import Section
+from stokehold_core.section import Section
 from training.models.cnn_svm.settings import CnnSvmSettings
 from training.models.ssd.settings import SsdSettings
 from training.models.yolo.settings import YoloSettings

@@ -9,10 +9,10 @@ from typing import Any
 
 from curation import dataset
 from curation.dataset import Record
-from curation.errors import UserError
-from curation.large_images import read_bounded
+from curation.media.large_images import read_bounded
 from curation.settings import AugmentSettings
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 from training.curves import live_curves
 from training.device import describe, rank_and_world, torchrun_group
 from training.evaluation.examples import illustrate
@@ -38,7 +38,6 @@ def train_stage(
     model_file: Path,
     reports: Path,
     checkpoint: Path,
-    code: str,
 ) -> None:
     records = dataset.load(curated)
     copies = [] if augment.while_training else dataset.load(augmented)
@@ -51,7 +50,6 @@ def train_stage(
                 settings,
                 augment if augment.while_training else None,
                 checkpoint=checkpoint,
-                code=code,
                 report=log,
             )
     if first:
@@ -119,5 +117,5 @@ def frames_per_second(model: Model, record: Record) -> float:
 
 def write_json(path: Path, value: Any) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(json.dumps(value, indent=1, allow_nan=False), encoding="utf-8")

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from curation.dataset import Record
-from curation.errors import UserError
 from curation.settings import AugmentSettings
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
 from training.checkpoints import load_checkpoint, save_checkpoint, start_again
 from training.cuda_graphs import GraphedStep
 from training.data.batches import Batch, draw
@@ -29,7 +30,7 @@ from training.device import (
     rank_and_world,
     tune_process,
 )
-from training.digests import dataset_version, source_digest
+from training.digests import dataset_version, library_versions
 from training.inference.torch_runner import TorchRunner
 from training.models.description import Description
 from training.models.network import Network, channels_last
@@ -118,15 +119,14 @@ def train(
     augment: AugmentSettings | None = None,
     *,
     checkpoint: Path | None = None,
-    code: str | None = None,
     report: Callable[[Row], None] = lambda row: None,
     progress_bar: bool = True,
 ) -> Trained:
     """Train on `records` from `settings.seed`, and keep the weights that do best on `validation`.
 
     A record that is listed twice is drawn twice as often. With a `checkpoint` file, a killed run carries on
-    from it if nothing has changed: not the settings, the data, nor `code`, a digest of what trains, which is
-    by default that of this whole package. `report` gets every row of the curves, a resumed run's included.
+    from it if nothing has changed: not the settings, the data, nor the code that trains. `report` gets every
+    row of the curves, a resumed run's included.
     """
     torch.manual_seed(settings.seed)
     network = settings.build()
@@ -139,7 +139,17 @@ def train(
     steps = math.ceil(settings.epochs * len(records) / settings.batch) if settings.epochs else settings.steps
     dataset = dataset_version([*records, *validation])
     real = sum(not record.synthetic for record in validation)
-    run = repr((settings, augment, dataset, len(records), real, code or source_digest()))
+    run = repr(
+        (
+            settings,
+            augment,
+            dataset,
+            len(records),
+            real,
+            fingerprint("training.trainer.train"),
+            library_versions(),
+        )
+    )
 
     saved = from_first_process(load_checkpoint(checkpoint, run) if checkpoint and rank == 0 else None)
     resumed = _resume(copy.deepcopy(network), saved, steps, device) if saved else None

@@ -2,8 +2,8 @@
 
 import math
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import Annotation, Document, Span, numbers
+from curation.formats.annotations import Annotation, Document, Span, numbers
+from curation.formats.parsing.label_file import LabelFile
 
 # The columns for each time, in letters only.
 _TIMES = {

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from curation import dataset
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import (
+from curation.formats.annotations import (
     Annotation,
     Corners,
     Document,
@@ -18,6 +17,7 @@ from curation.formats.labels import (
     numbers,
     turned,
 )
+from curation.formats.parsing.label_file import LabelFile
 
 IMAGES = "images"
 _SCENE_KEYS = ("group", "scene", "video_id")

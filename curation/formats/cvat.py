@@ -2,8 +2,7 @@
 
 import re
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import (
+from curation.formats.annotations import (
     NO_EXTENT,
     Annotation,
     Corners,
@@ -17,7 +16,8 @@ from curation.formats.labels import (
     numbers,
     turned,
 )
-from curation.formats.markup import Element
+from curation.formats.parsing.label_file import LabelFile
+from curation.formats.parsing.markup import Element
 
 
 def read(file: LabelFile) -> Document | None:

@@ -1,7 +1,7 @@
 """FURG's XML: boxes of fire for each frame of the clip that it is named after."""
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import Annotation, Document, RawBox, declared_size, from_corner_and_size
+from curation.formats.annotations import Annotation, Document, RawBox, declared_size, from_corner_and_size
+from curation.formats.parsing.label_file import LabelFile
 
 
 def read(file: LabelFile) -> Document | None:

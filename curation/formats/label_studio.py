@@ -7,8 +7,7 @@ from itertools import cycle
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import (
+from curation.formats.annotations import (
     NO_EXTENT,
     Annotation,
     Corners,
@@ -21,7 +20,8 @@ from curation.formats.labels import (
     numbers,
     turned,
 )
-from curation.pairing import Media
+from curation.formats.parsing.label_file import LabelFile
+from curation.media.pairing import Media
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import (
+from curation.formats.annotations import (
     NO_EXTENT,
     Annotation,
     Corners,
@@ -16,6 +15,7 @@ from curation.formats.labels import (
     declared_size,
     numbers,
 )
+from curation.formats.parsing.label_file import LabelFile
 
 
 def read(file: LabelFile) -> Document | None:

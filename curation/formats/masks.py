@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from curation.class_names import hinted
-from curation.formats.label_file import UNREADABLE, LabelFile
-from curation.formats.labels import Annotation, Corners, Document, RawBox
-from curation.images import UnreadableImage, opened
-from curation.listing import Listing, Name, fold
-from curation.pairing import Media
+from curation.formats.annotations import Annotation, Corners, Document, RawBox
+from curation.formats.parsing.label_file import UNREADABLE, LabelFile
+from curation.media.images import UnreadableImage, opened
+from curation.media.listing import Listing, Name, fold
+from curation.media.pairing import Media
 from curation.settings import SourceSettings
 
 _WORDS = r"masks?|gt|ground[_ -]?truths?|seg(ment\w+)?|labels?|ann|annotations?"

@@ -2,8 +2,8 @@
 
 import math
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import Annotation, Document
+from curation.formats.annotations import Annotation, Document
+from curation.formats.parsing.label_file import LabelFile
 
 
 def read(file: LabelFile) -> Document | None:

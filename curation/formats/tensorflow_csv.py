@@ -1,7 +1,7 @@
 """TensorFlow's detection CSV: a row for each box, `filename,width,height,class,xmin,ymin,xmax,ymax`."""
 
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import Annotation, Document, RawBox, declared_size, from_corners
+from curation.formats.annotations import Annotation, Document, RawBox, declared_size, from_corners
+from curation.formats.parsing.label_file import LabelFile
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

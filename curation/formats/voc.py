@@ -6,8 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from curation.dataset import Record
-from curation.formats.label_file import LabelFile
-from curation.formats.labels import (
+from curation.formats.annotations import (
     Annotation,
     Corners,
     Document,
@@ -18,7 +17,8 @@ from curation.formats.labels import (
     numbers,
     turned,
 )
-from curation.formats.markup import Element
+from curation.formats.parsing.label_file import LabelFile
+from curation.formats.parsing.markup import Element
 
 IMAGES = "JPEGImages"
 CORNERS = ("xmin", "ymin", "xmax", "ymax")

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 
 from curation.dataset import Record
-from curation.formats.label_file import UNREADABLE, LabelFile
-from curation.formats.labels import Annotation, Document, RawBox, around, numbers
-from curation.listing import Listing, Name
-from curation.pairing import nearest
+from curation.formats.annotations import Annotation, Document, RawBox, around, numbers
+from curation.formats.parsing.label_file import UNREADABLE, LabelFile
+from curation.media.listing import Listing, Name
+from curation.media.pairing import nearest
 
 IMAGES = "images"
 CLASS_FILES = re.compile(r".*\.(names|labels)|_?(classes|labels|class_names)\.txt", re.IGNORECASE)

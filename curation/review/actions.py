@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from curation.errors import UserError
 from curation.review.decisions import State
 from curation.review.tickets import Mark, Ticket, area, shared_area
+from stokehold_core.errors import UserError
 
 # People and models cut one fire into different pieces, so two boxes are on one flame if most of either is.
 ONE_FLAME_SHARE = 0.5

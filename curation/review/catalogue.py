@@ -9,13 +9,13 @@ from typing import Any
 
 from curation import dataset
 from curation.dataset import ANNOTATIONS, Record
-from curation.errors import UserError
-from curation.groups import file_of, join_near_duplicates, merge_copies
+from curation.duplicates.groups import file_of, join_near_duplicates, merge_copies
 from curation.output import new_dataset
 from curation.review import decisions, tickets
 from curation.review.decisions import Decision
 from curation.review.suspects import Findings, compare, spread
 from curation.settings import SourceSettings
+from stokehold_core.errors import UserError
 
 
 @dataclass
@@ -145,34 +145,34 @@ def in_view(items: Iterable[Item], name: str) -> list[Item]:
     )
 
 
-def of_workspace(data: Path, names: Iterable[str]) -> Collection:
+def of_workspace(
+    synthetic: Path, curated_folder: Path, sources: Mapping[str, tuple[Path, Path]]
+) -> Collection:
     """All that went into curation, so that a rejection can be taken back, with the splits that came out."""
-    folders = {name: data / "ingested" / name for name in sorted(names)}
-    present = [
-        folder for folder in (data / "synthetic", *folders.values()) if (folder / ANNOTATIONS).exists()
-    ]
+    folders = {name: ingested for name, (_, ingested) in sorted(sources.items())}
+    present = [folder for folder in (synthetic, *folders.values()) if (folder / ANNOTATIONS).exists()]
     if not present:
         raise UserError("there are no images to review yet: run `dvc repro curate`, or name a dataset")
     records, _ = merge_copies([record for folder in present for record in dataset.load(folder)])
     problems = _problems({name: folder for name, folder in folders.items() if folder in present})
-    if (data / "curated" / ANNOTATIONS).exists():
-        curated = {record.id: record for record in dataset.load(data / "curated")}
+    if (curated_folder / ANNOTATIONS).exists():
+        curated = {record.id: record for record in dataset.load(curated_folder)}
         records = [
             replace(record, split=final.split, group=final.group)
             if (final := curated.get(record.id))
             else record
             for record in records
         ]
-        for dropped in dataset.load_info(data / "curated")["dropped"]:
+        for dropped in dataset.load_info(curated_folder)["dropped"]:
             if dropped["reason"] not in (decisions.REJECTED, decisions.CONFLICT):
                 problems[dropped["source"], dropped["file"]].append(dropped["reason"])
-    return Collection(records, problems, {name: data / "sources" / name for name in folders})
+    return Collection(records, problems, {name: files for name, (files, _) in sources.items()})
 
 
 def of_source(path: Path, settings: SourceSettings, store: Path) -> Collection:
     """Any source that we can read. Its images are put in `store`, and read again only when it has changed."""
-    from curation import sources
-    from curation.archive import as_folder
+    from curation.media.archive import as_folder
+    from curation.sources import reading
 
     if not path.exists():
         raise UserError(f"{path} does not exist")
@@ -182,7 +182,7 @@ def of_source(path: Path, settings: SourceSettings, store: Path) -> Collection:
     stamp = hashlib.sha256(repr((files, settings)).encode()).hexdigest()
     if not (store / ANNOTATIONS).exists() or dataset.load_info(store)["stamp"] != stamp:
         with as_folder(path) as folder, new_dataset(store) as draft:
-            source = sources.read(folder, settings, path.name, draft / "images")
+            source = reading.read(folder, settings, path.name, draft / "images")
             source.require_class_names()
             source.set_aside(*merge_copies(source.records))
             info: dict[str, Any] = {"stamp": stamp, "problems": [asdict(each) for each in source.problems]}

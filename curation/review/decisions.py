@@ -16,9 +16,9 @@ from typing import Literal
 from pydantic import ValidationError, field_validator
 
 from curation.dataset import Box, Record
-from curation.errors import UserError
-from curation.section import Section
 from curation.settings import ClassName
+from stokehold_core.errors import UserError
+from stokehold_core.section import Section
 
 FORMAT_VERSION = 2
 HEADER = json.dumps({"format_version": FORMAT_VERSION}) + "\n"

@@ -7,7 +7,6 @@ from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from curation.errors import UserError
 from curation.review import decisions
 from curation.review import fiftyone_samples as samples
 from curation.review import fiftyone_tags as tags
@@ -18,6 +17,7 @@ from curation.review.fiftyone_dataset import lay_out, open_dataset
 from curation.review.fiftyone_samples import Document
 from curation.review.history import History
 from curation.review.notices import NOT_SAVED, SAVED, UNCHANGED, UNDONE, Notice, confirmed, refused
+from stokehold_core.errors import UserError
 
 TOOL = "fiftyone:"
 # FiftyOne notes the time of every edit in the first. We copy it to the second once the edit is dealt with.

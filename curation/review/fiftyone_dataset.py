@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from curation.dataset import CLASSES
-from curation.errors import UserError
 from curation.review.catalogue import VIEWS
 from curation.review.fiftyone_samples import (
     ACCEPTED,
@@ -26,6 +25,7 @@ from curation.review.fiftyone_samples import (
     found_field,
 )
 from curation.review.notices import FIRE_WITHOUT_BOX
+from stokehold_core.errors import UserError
 
 NUMBERS = ("mistake", "fire_score", "misses", "false_alarms")
 GREEN, YELLOW, GREY = "#2ee66b", "#ffd23f", "#5c6370"

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 from fiftyone.core.json import stringify
 from fiftyone.operators import Operator, OperatorConfig, types
 
-from curation.errors import UserError
 from curation.review import actions
 from curation.review.actions import Action
 from curation.review.fiftyone_board import Board
 from curation.review.fiftyone_samples import Document
 from curation.review.notices import NOT_SAVED, SAVED, UNDONE, Notice, merged
+from stokehold_core.errors import UserError
 
 # An action of None is the undo, which the board makes from the decisions.
 BUTTONS: dict[str, tuple[str, Action | None]] = {

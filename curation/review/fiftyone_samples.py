@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from curation.groups import file_of
+from curation.duplicates.groups import file_of
 from curation.review import decisions
 from curation.review.actions import Screen
 from curation.review.catalogue import VIEWS, Item

@@ -17,11 +17,11 @@ from hypercorn.config import Config
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.responses import JSONResponse
 
-from curation.errors import UserError
 from curation.review.fiftyone_board import Board
 from curation.review.fiftyone_operators import Session
 from curation.review.notices import NOT_SAVED, Notice
 from curation.review.ports import LOOPBACK, require_free
+from stokehold_core.errors import UserError
 
 ONLY_FROM_HERE = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 SETTLE_EVERY_S = 2  # for the edits of FiftyOne's own operators

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from curation.dataset import CLASSES
-from curation.errors import UserError
 from curation.review import actions
 from curation.review.actions import Change, Screen
 from curation.review.decisions import State
@@ -22,6 +21,7 @@ from curation.review.fiftyone_samples import (
 )
 from curation.review.history import History
 from curation.review.tickets import Mark, Ticket
+from stokehold_core.errors import UserError
 
 WORDS = (ACCEPTED, REJECTED, NO_FIRE)
 SPELLINGS = {"accept": ACCEPTED, "reject": REJECTED, "nofire": NO_FIRE}

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from curation.errors import UserError
 from curation.review.actions import Change, Screen
 from curation.review.decisions import SOURCE, Decision, State
 from curation.review.tickets import Ticket
+from stokehold_core.errors import UserError
 
 
 class History:

@@ -12,7 +12,7 @@ import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 TIMEOUT = httpx.Timeout(600, connect=10)
 

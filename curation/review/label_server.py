@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import requests
 
-from curation.errors import UserError
 from curation.review.ports import LOOPBACK, require_free
+from stokehold_core.errors import UserError
 
 PACKAGE = "label-studio==1.23.2"
 EMAIL = "you@stokehold.localhost"

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from PIL import Image
 from tqdm import tqdm
 
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media.images import read_image
 from curation.review import decisions, label_tasks
 from curation.review.catalogue import Item
 from curation.review.decisions import Decision
 from curation.review.label_client import Server
 from curation.review.label_tasks import Json, Reading
 from curation.review.tickets import Edit, Ticket, bring_back
+from stokehold_core.errors import UserError
 
 BATCH = 50  # the server takes at most 100 files in a request
 PAGE = 200

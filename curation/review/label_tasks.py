@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from curation import class_names
 from curation.dataset import CLASSES
-from curation.errors import UserError
 from curation.formats.label_studio import corners, regions
 from curation.review.catalogue import Item
 from curation.review.decisions import State, Verdict
 from curation.review.tickets import DRAWN, Mark, Ticket
 from curation.settings import SourceSettings
+from stokehold_core.errors import UserError
 
 Json = Mapping[str, Any]
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from curation.groups import file_of
+from curation.duplicates.groups import file_of
 from curation.review.catalogue import Item
 
 SAVED, UNDONE, UNCHANGED, NOT_SAVED = "Saved", "Undone", "Unchanged", "Not saved"

@@ -2,7 +2,7 @@
 
 import socket
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 LOOPBACK = "127.0.0.1"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from curation.dataset import CLASSES, Record
-from curation.errors import UserError
-from curation.groups import file_of
+from curation.duplicates.groups import file_of
 from curation.review import decisions
 from curation.review.decisions import SOURCE, Corners, Decision, Label, State, Subject, Verdict
+from stokehold_core.errors import UserError
 
 DRAWN, EDITED = "drawn", "edited"
 SAME_OBJECT_IOU = 0.5  # PASCAL VOC's, for a box that was drawn afresh or proposed, and not moved

@@ -12,10 +12,10 @@ from blender_scenes import particles
 from blender_scenes.console import quiet
 from blender_scenes.fire_kinds import FIRE_KINDS
 from curation.dataset import SPLITS
-from curation.errors import UserError
 from generators.sampling import stream
 from generators.settings import SimulateSettings
 from generators.volumes.density import Density, splat
+from stokehold_core.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker
 from distributed.comm import get_address_host_port
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 _CONNECT_TIMEOUT_S = 20
 

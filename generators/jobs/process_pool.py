@@ -1,17 +1,18 @@
 """One machine's pool of processes: one for each thread that runs jobs, here or in a Dask worker."""
 
-import hashlib
 import socket
 import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from curation.errors import UserError
 from generators.jobs.process import CrashError, Process
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
 
 TRIES = 3
-_PACKAGES = ("blender_scenes", "curation", "generators")
+# All that a job can run is reached from here.
+JOB_CODE = ("generators.runs.standalone.generate", "generators.runs.standalone.clips")
 
 _lock = threading.Lock()
 _processes: dict[int, tuple[str, Process]] = {}  # by thread, with the name of the batch
@@ -22,7 +23,7 @@ _ended: set[str] = set()
 class Batch:
     """One list of jobs. Its processes serve no other, so none holds files of an earlier recipe in memory.
 
-    Another machine must see the `shared` folder, and have the `source` that `source_digest` gives here.
+    Another machine must see the `shared` folder, and have the same `source`: the fingerprint of JOB_CODE.
     """
 
     name: str
@@ -55,13 +56,6 @@ def shut_down(batch: Batch) -> None:
             _processes.pop(thread)[1].end()
 
 
-def source_digest() -> str:
-    folder, digest = Path(__file__).parents[2], hashlib.sha256()
-    for path in sorted(path for package in _PACKAGES for path in (folder / package).rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 def _process(batch: Batch, fresh: bool) -> Process | None:
     thread = threading.get_ident()
     with _lock:
@@ -79,7 +73,7 @@ def _process(batch: Batch, fresh: bool) -> Process | None:
 
 def _check(batch: Batch) -> None:
     worker = f"the worker on {socket.gethostname()}"
-    if batch.source and batch.source != source_digest():
+    if batch.source and batch.source != fingerprint(*JOB_CODE):
         raise UserError(f"{worker} has other Stokehold code than this command: install the same on both")
     if batch.shared and not batch.shared.is_dir():
         raise UserError(f"{worker} cannot see {batch.shared.parent}: every machine needs it at that path")

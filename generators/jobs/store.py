@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from curation.errors import UserError
-from curation.locks import locked
+from stokehold_core.errors import UserError
+from stokehold_core.locks import locked
 
 _MARK, _LOCK, _DRAFTS = ".stokehold-recipe", ".stokehold-lock", ".stokehold-drafts-"
 

@@ -14,8 +14,9 @@ from queue import SimpleQueue
 from tqdm import tqdm
 
 from blender_scenes.scene import SceneError
-from curation.errors import UserError
 from generators.jobs import process_pool
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
 
 Workers = int | str  # how many processes to use here, or the address of a Dask scheduler
 
@@ -46,7 +47,7 @@ def run[Job](
         return
     batch = process_pool.Batch(secrets.token_hex(8), SCENES_PER_PROCESS if recycle else len(jobs))
     if isinstance(workers, str):
-        batch = replace(batch, shared=shared, source=process_pool.source_digest())
+        batch = replace(batch, shared=shared, source=fingerprint(*process_pool.JOB_CODE))
     crashes: list[tuple[Job, str]] = []
     with (
         _executor(workers, partial(process_pool.shut_down, batch)) as executor,

@@ -18,11 +18,11 @@ from blender_scenes.scene import (
     look_at,
 )
 from curation.dataset import Record
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media.images import read_image
 from generators.fire import physics
 from generators.sampling import log_uniform
 from generators.scenery.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
+from stokehold_core.errors import UserError
 
 _SITES = 3
 _FAR_M = 17.0

@@ -11,11 +11,10 @@ import cv2
 from pydantic import TypeAdapter
 
 from blender_scenes.views import ViewSpec
-from curation import dataset, origins
+from curation import dataset
 from curation.dataset import SPLITS, Record, Split
-from curation.errors import UserError
-from curation.split import split_of
-from curation.whole import whole
+from curation.splits import origins
+from curation.splits.hashing import split_of
 from generators.fire import simulations
 from generators.jobs import store, workers
 from generators.render import capture, layered, path_traced
@@ -25,6 +24,8 @@ from generators.sampling import digest, stream
 from generators.scenery import photographs, plates
 from generators.settings import ComposeSettings
 from generators.stages.plan import PlannedView
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 
 _JOB_IMAGES = 32
 _PARTS = ".parts"  # for each job, the records of the images that it has finished, by their number
@@ -174,9 +175,9 @@ def compose_job(run: ComposeRun, drafts: Path, job: Job) -> None:
     for number, record, jpeg in job.images(run, [each for each in job.numbers if each not in done]):
         # Recorded first, so that no interruption leaves an image that would pass for the user's.
         done[number] = record
-        with whole(_part(run.folder, job), drafts) as path:
+        with atomic_write(_part(run.folder, job), drafts) as path:
             path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
-        with whole(run.folder / "images" / record.path, drafts) as path:
+        with atomic_write(run.folder / "images" / record.path, drafts) as path:
             path.write_bytes(jpeg)
 
 

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from curation.whole import whole
 from generators.fire import simulations
 from generators.jobs import store, workers
 from generators.render.clips import Clip, draw_clip, render_frames
@@ -17,6 +16,7 @@ from generators.scenery import plates
 from generators.scenery.plates import Plate
 from generators.settings import FilmSettings
 from generators.stages.plan import PlannedView
+from stokehold_core.atomic import atomic_write
 
 _SUBJECTS = ("beacon", "hot-work", "crew", "alarm-column")  # of the clips without fire, in turn
 
@@ -47,7 +47,7 @@ def make_clips(run: FilmRun, views: list[PlannedView], recipe: str, pool: worker
         clips.mkdir(exist_ok=True)
         missing = [clip for clip in planned if not (clips / f"{clip.name}.json").exists()]
         workers.run(partial(film_clip, run, drafts), missing, pool, "filming", shared=drafts)
-        with whole(clips / "clips.csv", drafts) as path, path.open("w", newline="") as file:
+        with atomic_write(clips / "clips.csv", drafts) as path, path.open("w", newline="") as file:
             table = csv.writer(file)
             table.writerow(["file", "label", "start_s", "end_s"])
             for clip in planned:
@@ -92,14 +92,14 @@ def film_clip(run: FilmRun, drafts: Path, planned: PlannedClip) -> None:
     variants = simulations.count_variants(run.simulated, split)
     clip = draw_clip(plate, f"{run.seed}/{planned.name}", planned.subject, split, variants, run.settings)
     (height, width), frames = plate.depth.shape, []
-    with whole(run.folder / f"{planned.name}.mp4", drafts) as path, av.open(str(path), "w") as video:
+    with atomic_write(run.folder / f"{planned.name}.mp4", drafts) as path, av.open(str(path), "w") as video:
         options = {"crf": "23", "preset": "veryfast", "threads": "1"}
         track = video.add_stream("libx264", clip.fps, options=options, width=width, height=height)
         for pixels, boxes in render_frames(plate, clip, run.simulated):
             video.mux(track.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
             frames.append(boxes)
         video.mux(track.encode())
-    with whole(run.folder / f"{planned.name}.json", drafts) as path:
+    with atomic_write(run.folder / f"{planned.name}.json", drafts) as path:
         path.write_text(json.dumps(_describe(clip, planned.view, plate, frames)))
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from blender_scenes import cycles, views
 from blender_scenes.scene import SCENE_SUFFIXES
-from curation.errors import UserError
-from curation.whole import whole
 from generators.jobs import store, workers
 from generators.sampling import digest
 from generators.scenery import plates
 from generators.settings import RenderSettings
 from generators.stages.plan import PlannedView
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 
 _ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its albedo would blow up
 
@@ -67,7 +67,7 @@ def _render_one(
     announcers: list[PlannedView],
     planned: PlannedView,
 ) -> None:
-    with whole(folder / planned.plate, drafts) as path:
+    with atomic_write(folder / planned.plate, drafts) as path:
         write(planned.number, path)
     if planned in announcers:
         print(f"\rCycles is tracing on: {cycles.device()}".ljust(79), file=sys.stderr)

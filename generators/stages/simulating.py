@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from curation.dataset import SPLITS
-from curation.whole import whole
 from generators.fire import simulations
 from generators.fire.simulations import Simulation
 from generators.jobs import store, workers
 from generators.sampling import digest
 from generators.settings import SimulateSettings
+from stokehold_core.atomic import atomic_write
 
 
 def simulate(
@@ -36,5 +36,5 @@ def recipe(seed: int, settings: SimulateSettings, code: str) -> str:
 def _simulate_one(
     folder: Path, drafts: Path, seed: int, settings: SimulateSettings, simulation: Simulation
 ) -> None:
-    with whole(folder / simulation.file, drafts) as path:
+    with atomic_write(folder / simulation.file, drafts) as path:
         simulations.write_simulation(seed, settings, simulation, path)

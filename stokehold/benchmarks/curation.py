@@ -19,11 +19,11 @@ import cv2
 
 from curation import dataset
 from curation.curate import curate
-from curation.groups import file_of, join_near_duplicates
-from curation.ingest import ingest
-from curation.listing import Listing
+from curation.duplicates.groups import file_of, join_near_duplicates
+from curation.duplicates.thumbnail import load_thumbnails
+from curation.media.listing import Listing
 from curation.settings import CurateSettings, SourceSettings
-from curation.thumbnail import load_thumbnails
+from curation.sources.ingest import ingest
 
 SMALL_IMAGES = 12
 # Nine crops of this share of each side overlap too little to be duplicates of the image or of each other.

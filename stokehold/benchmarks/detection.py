@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from joblib import cpu_count
 
-from curation import sources
 from curation.dataset import Record
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media.images import read_image
 from curation.settings import SourceSettings
+from curation.sources import reading
 from stokehold.model_files import READY
 from stokehold.workspace import Workspace
+from stokehold_core.errors import UserError
 from training.data.preprocessing import prepare
 from training.data.toy_images import toy_records
 from training.evaluation.matches import match
@@ -62,7 +62,7 @@ def run(data: Path | None, small: bool) -> Figures:
 
     if not data or not (indoor := data / "bench/indoor").is_dir():
         return figures | {"accuracy": "skipped: needs --data DIR, with boxed images in DIR/bench/indoor"}
-    records = sources.read(indoor, SourceSettings(role="test")).records[: 4 if small else None]
+    records = reading.read(indoor, SourceSettings(role="test")).records[: 4 if small else None]
     if file:
         figures |= _accuracy("", model, Detector(portable), records)
     return figures | _accuracy("ready_", Model.load(READY), Detector(READY), records)
@@ -148,7 +148,7 @@ def _trained() -> Path | None:
         workspace = Workspace.find()
     except UserError:
         return None
-    for file in sorted(workspace.root.glob("models/*.safetensors")):
+    for file in sorted(workspace.models.glob("*.safetensors")):
         match open_model(file).description.settings:
             case YoloSettings(backbone="elan", neck="elan", pconv=True, attention="ca"):
                 return file

@@ -12,14 +12,14 @@ from zlib import crc32
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from curation import sources
 from curation.dataset import Box, Record
-from curation.groups import file_of, join_near_duplicates, merge_copies
+from curation.duplicates.groups import file_of, join_near_duplicates, merge_copies
 from curation.review import suspects
 from curation.review.suspects import PRIOR, Findings
 from curation.settings import SourceSettings
+from curation.sources import reading
 from stokehold.model_files import READY
-from stokehold.proposals import findings_of
+from stokehold.review.proposals import findings_of
 from training.inference.detector import Detector
 from training.inference.int8.calibration import predict
 
@@ -163,7 +163,7 @@ def _fires(record: Record) -> list[Box]:
 
 def _read(folders: Sequence[Path]) -> list[Record]:
     read = [
-        sources.read(folder, SourceSettings(no_fire=folder.name.endswith("no-fire")), folder.name)
+        reading.read(folder, SourceSettings(no_fire=folder.name.endswith("no-fire")), folder.name)
         for folder in folders
     ]
     records, _ = merge_copies([record for source in read for record in source.records])

@@ -14,7 +14,8 @@ import numpy as np
 
 from curation import dataset
 from curation.dataset import Box, Record, Split
-from stokehold.scaffold import create
+from stokehold.workspace.paths import Paths
+from stokehold.workspace.scaffold import create
 from training.inference.detections import load_predictions
 
 COUNTS, SMALL_COUNTS = (2_000, 20_000), (20,)
@@ -53,11 +54,12 @@ def _about_model(root: Path) -> dict[str, float]:
 
 def _commands(root: Path, count: int) -> Iterator[tuple[str, tuple[float, float]]]:
     create(root, "smoke")
-    (root / "params.yaml").write_text(PARAMS, encoding="utf-8")
-    for folder in ("data/synthetic", "data/augmented"):
-        (root / folder).mkdir()
-    dataset.save(root / "data/synthetic", _rendered(root / "data/synthetic/images"))
-    dataset.save(root / "data/augmented", [])
+    paths = Paths(root)
+    paths.params.write_text(PARAMS, encoding="utf-8")
+    for folder in (paths.synthetic, paths.augmented):
+        folder.mkdir()
+    dataset.save(paths.synthetic, _rendered(paths.synthetic / "images"))
+    dataset.save(paths.augmented, [])
     _write_source(root.parent / "cameras", count)
 
     yield "add", _command(root, "add", str(root.parent / "cameras"), "--role", "test")
@@ -66,8 +68,8 @@ def _commands(root: Path, count: int) -> Iterator[tuple[str, tuple[float, float]
     _command(root, "stage", "train", "yolo")
     yield "predict", _command(root, "stage", "predict", "yolo")
     yield "evaluate", _command(root, "stage", "evaluate", "yolo")
-    (root / "reports/alarms/yolo").mkdir(parents=True)
-    (root / "reports/alarms/yolo/details.json").write_text("{}")  # there are no clips
+    paths.model("yolo").alarms.mkdir(parents=True)
+    (paths.model("yolo").alarms / "details.json").write_text("{}")  # there are no clips
     yield "report", _command(root, "stage", "report")
 
 

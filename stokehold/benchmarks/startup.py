@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stokehold.annotation import video_writer
+from training.detect.drawing import video_writer
 from training.inference.compile_cache import FOLDER_VARIABLE
 
 SHAPES = (

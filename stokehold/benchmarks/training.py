@@ -12,7 +12,7 @@ from joblib import cpu_count
 from torch.utils.data import DataLoader, Dataset
 
 from curation.dataset import Record
-from curation.images import read_image
+from curation.media.images import read_image
 from training.data.batches import MAX_BOXES, Batch, draw, lay_out, place_boxes
 from training.data.ground_truth import true_boxes
 from training.data.image_cache import CacheSchedule

@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 import psutil
 
+from curation.media.video import Video
 from stokehold import watching
-from stokehold.loopback import Cameras
+from stokehold.benchmarks.rtsp_server import Cameras
 from surveillance import zones
 from surveillance.feeds import addresses
-from surveillance.feeds.video import Video
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 from training.inference.detections import Detections

@@ -11,11 +11,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from curation import dataset
-from curation.balance import originals
-from curation.errors import UserError
-from curation.groups import file_of
+from curation.duplicates.groups import file_of
+from curation.splits.balance import originals
 from stokehold.report import thumbnails, video
 from stokehold.report.chart import COLOURS, Chart, Points, line_chart
+from stokehold.workspace.paths import ModelPaths, Paths
+from stokehold_core.errors import UserError
 
 SYNTHETIC_SAMPLES, REAL_SAMPLES = 16, 8
 MOST_LISTED = 200
@@ -104,10 +105,10 @@ class TestSource:
         return tables
 
 
-def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
-    """Write `reports/index.html` for the named models."""
-    models = [_model(reports, name) for name in names]
-    records, info = originals(dataset.load(curated)), dataset.load_info(curated)
+def write(paths: Paths, names: Sequence[str]) -> Path:
+    """Write the page for the named models."""
+    models = [_model(paths.model(name), name) for name in names]
+    records, info = originals(dataset.load(paths.curated)), dataset.load_info(paths.curated)
     by_source = defaultdict(list)
     for record in sorted(records, key=lambda record: (not record.synthetic, record.source)):
         by_source[record.source].append(record)
@@ -129,7 +130,7 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
         models=models,
         real=[source for source in sources if not source.facts["synthetic"]],
         synthetic=[source for source in sources if source.facts["synthetic"]],
-        footage=video.gather(reports / "alarms", names),
+        footage=video.gather(paths.alarms, names),
         false_alarm_rate=models[0].details["false_alarm_rate"],
         data=[
             _describe(name, group, info.get("sources", {}).get(name, {})) for name, group in by_source.items()
@@ -137,9 +138,8 @@ def write(curated: Path, reports: Path, names: Sequence[str]) -> Path:
         dropped=dropped[:MOST_LISTED],
         dropped_count=len(dropped),
     )
-    page = reports / "index.html"
-    page.write_text(html, encoding="utf-8")
-    return page
+    paths.report.write_text(html, encoding="utf-8")
+    return paths.report
 
 
 def _colour(models: Sequence[str], name: str, position: int = 0) -> int:
@@ -147,12 +147,11 @@ def _colour(models: Sequence[str], name: str, position: int = 0) -> int:
     return (models.index(name) if name in models else position) % len(COLOURS)
 
 
-def _model(reports: Path, name: str) -> Model:
-    folder = reports / "evaluation" / name
-    paths = folder / "details.json", reports / "training" / name / "summary.json"
+def _model(folders: ModelPaths, name: str) -> Model:
+    paths = folders.evaluation / "details.json", folders.training / "summary.json"
     if missing := [path for path in paths if not path.is_file()]:
         raise UserError(f"{missing[0]} is missing: run `dvc repro`")
-    return Model(name, folder, *(json.loads(path.read_bytes()) for path in paths))
+    return Model(name, folders.evaluation, *(json.loads(path.read_bytes()) for path in paths))
 
 
 def _test_sources(models: Sequence[Model]) -> list[TestSource]:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from curation.balance import originals
 from curation.dataset import Record
-from curation.large_images import read_bounded
+from curation.media.large_images import read_bounded
+from curation.splits.balance import originals
 
 SIDE_PX = 384
 QUALITY = 80

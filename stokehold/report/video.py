@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from curation.dataset import SYNTHETIC
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 MOST_SNAPSHOTS = 8
 

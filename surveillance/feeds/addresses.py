@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 
 MOST_INPUTS = 256
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")

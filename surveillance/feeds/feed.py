@@ -12,12 +12,12 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from curation.errors import UserError
-from curation.frames import Decoder, Frame
+from curation.media.frames import Decoder, Frame
+from curation.media.video import Video
+from stokehold_core.errors import UserError
 from surveillance.evidence.flicker import FEWEST_FRAMES
 from surveillance.feeds import tls
 from surveillance.feeds.addresses import Address
-from surveillance.feeds.video import Video
 from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
 

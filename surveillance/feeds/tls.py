@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from surveillance.feeds.addresses import Address
 
 _PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from curation.frames import Frame
+from curation.media.frames import Frame
 
 _ROWS, _COLUMNS, _TILE_HEIGHT, _TILE_WIDTH = 24, 16, 8, 16
 _MIDDLE = slice(5, 19)  # the rows of tiles that cameras keep clear of text

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from curation import sources
 from curation.settings import SourceSettings
+from curation.sources import reading
 
 
 def draw(seed, size=(96, 64)):
@@ -43,7 +43,7 @@ class Folder:
 
     def read(self, files=None, **settings):
         """The source, and its records by file name. Whatever is read, the counts in and out must add up."""
-        source = sources.read(self.write(files or {}), SourceSettings(**settings))
+        source = reading.read(self.write(files or {}), SourceSettings(**settings))
         kinds = [problem.kind for problem in source.problems]
         assert source.images_found == len(source.records) + kinds.count("image")
         assert source.boxes_found == sum(len(record.boxes) for record in source.records) + kinds.count("box")

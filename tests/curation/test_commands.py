@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from curation import dataset, intake
-from curation.errors import UserError
+from curation import dataset
+from curation.sources import intake
 from stokehold.cli import main
 from stokehold.workspace import Workspace
+from stokehold_core.errors import UserError
 
 YOLO = {"images/a.jpg": 1, "labels/a.txt": "1 .5 .5 .2 .2", "images/b.jpg": 2, "labels/b.txt": ""}
 

@@ -9,15 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ImageOps
 
-from curation import dataset, deal
-from curation.balance import balance, flame_size
+from curation import dataset
 from curation.card import write_card
 from curation.curate import curate
 from curation.dataset import Box, Record
-from curation.errors import UserError
-from curation.ingest import ingest
 from curation.settings import BalanceSettings, CurateSettings, SourceSettings
-from curation.split import split_of
+from curation.sources.ingest import ingest
+from curation.splits import splitter
+from curation.splits.balance import balance, flame_size
+from curation.splits.hashing import split_of
+from stokehold_core.errors import UserError
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_however_groups_merge_no_image_changes_split_and_no_group_leaks(runs):
     dealt = {}
     for groups in runs:
         records = [record(uid, group=str(group)) for uid, group in enumerate(groups)]
-        kept, dropped = deal.split_groups(records, dealt)
+        kept, dropped = splitter.split_groups(records, dealt)
         assert len(kept) + len(dropped) == len(records)
         assert all(dealt.setdefault(each.id, each.split) == each.split for each in kept)
         assert len({(each.group, each.split) for each in kept}) == len({each.group for each in kept})
@@ -143,7 +144,7 @@ def test_k_fold_validates_each_image_once_and_leaves_the_test_split(add, curated
 def test_a_damaged_ledger_is_refused(tmp_path, text):
     (tmp_path / "splits.csv").write_text(text)
     with pytest.raises(UserError, match=r"splits\.csv"):
-        deal.read_ledger(tmp_path / "splits.csv")
+        splitter.read_ledger(tmp_path / "splits.csv")
 
 
 @pytest.mark.parametrize("method", ["repeat", "drop"])

@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from curation import dataset, output, sources
+from curation import dataset, output
 from curation.dataset import Box, Record
-from curation.errors import UserError
 from curation.export import convert, export
 from curation.settings import SourceSettings
-from curation.whole import whole
+from curation.sources import reading
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 
 FORMATS = ("coco", "yolo", "voc")
 
@@ -43,7 +44,7 @@ def test_round_trips_keep_boxes_within_half_a_pixel(tmp_path_factory, folder_at,
     dataset.save(folder, [Record("a", folder / "images/a.jpg", *size, "s", "g", boxes, dataset.CLASSES)])
     for to in order:
         convert(folder, root / to, to, SourceSettings())
-        source = sources.read(folder := root / to, SourceSettings())
+        source = reading.read(folder := root / to, SourceSettings())
         assert (source.format, source.problems) == (to, [])
         assert [(box.label, box.xyxy) for box in source.records[0].boxes] == [
             (box.label, pytest.approx(box.xyxy, abs=0.501)) for box in boxes
@@ -54,7 +55,7 @@ def test_round_trips_keep_boxes_within_half_a_pixel(tmp_path_factory, folder_at,
 def test_convert_keeps_every_image_and_what_is_unknown(folder, tmp_path, to):
     files = {"x/a.jpg": 1, "x/a.txt": "0 .5 .5 .2 .2", "y/A.jpg": 1, "y/A.txt": "", "z/classes.jpg": 2}
     convert(folder.write(files), tmp_path / "out", to, SourceSettings(classes=["fire"]))
-    records = sources.read(tmp_path / "out", SourceSettings()).records
+    records = reading.read(tmp_path / "out", SourceSettings()).records
     assert {each.path.name: (each.shows("fire"), each.shows("smoke")) for each in records} == {
         "a.jpg": (True, None),
         "A-2.jpg": (False, None),
@@ -66,7 +67,7 @@ def test_convert_keeps_every_image_and_what_is_unknown(folder, tmp_path, to):
 def test_a_fire_whose_box_was_lost_does_not_become_an_empty_label(folder, tmp_path, to):
     files = {"a.jpg": 1, "a.txt": "0 .5 .5 .2 .2\n1 .5 .5 .2 .2", "b.jpg": 2, "b.txt": "0 5 5 .2 .2"}
     convert(folder.write(files), tmp_path / "out", to, SourceSettings(classes=["fire", "smoke"]))
-    assert sources.read(tmp_path / "out", SourceSettings()).records[1].shows("fire") is not False
+    assert reading.read(tmp_path / "out", SourceSettings()).records[1].shows("fire") is not False
 
 
 def test_convert_writes_neither_over_files_nor_into_its_source(folder, folder_at, tmp_path):
@@ -121,13 +122,13 @@ def test_smoke_is_exported_unless_it_costs_more_boxes(folder, tmp_path, fires, c
     )
     done = export(folder.root, tmp_path / "out", "yolo")
     assert (done.classes, done.images_left_out, done.boxes_left_out) == (classes, images, boxes)
-    written = sources.read(tmp_path / "out", SourceSettings()).summary()["boxes"]
+    written = reading.read(tmp_path / "out", SourceSettings()).summary()["boxes"]
     assert written == {"fire": 4 * fires, "smoke": 3 - 3 * fires}
 
 
 def test_writing_a_file_spares_its_neighbours(tmp_path):
     (tmp_path / "a.partial.txt").write_text("mine")
-    with whole(tmp_path / "a.txt") as path:
+    with atomic_write(tmp_path / "a.txt") as path:
         path.write_text("new")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "a.partial.txt": "mine",

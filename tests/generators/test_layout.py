@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import generators
-from stokehold.fingerprint import fingerprint
+from stokehold_core.fingerprint import fingerprint
 
-FOLDERS = ["jobs", "volumes", "fire", "scenery", "smoke", "camera", "render", "stages"]
+FOLDERS = ["jobs", "volumes", "fire", "scenery", "smoke", "camera", "render", "stages", "runs"]
 
 
 def test_each_folder_imports_only_from_those_before_it():

@@ -2,10 +2,8 @@ import io
 import threading
 import time
 from contextlib import suppress
-from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -15,29 +13,6 @@ from surveillance.feeds import addresses
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 from training.inference.detections import Detections
-
-
-@pytest.fixture(scope="session")
-def encode():
-    def write(path, pictures, fps=10, codec="libx264", times=None, crf=20, x264=None, **options):
-        """`times` are seconds, for a variable frame rate. `x264` replaces the encoder's options."""
-        pictures = list(pictures)
-        with av.open(str(path), "w", container_options=options) as video:
-            height, width = pictures[0].shape[:2]
-            track = video.add_stream(codec, fps, width=width, height=height, gop_size=fps, thread_count=1)
-            if codec == "libx264":
-                track.codec_context.options = {"preset": "veryfast", "bf": "0"} | (x264 or {"crf": str(crf)})
-            if times:
-                track.codec_context.time_base = Fraction(1, 1000)
-            for number, picture in enumerate(pictures):
-                frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-                if times:
-                    frame.pts, frame.time_base = round(times[number] * 1000), Fraction(1, 1000)
-                video.mux(track.encode(frame))
-            video.mux(track.encode())
-        return path
-
-    return write
 
 
 class Orange:

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from curation.media.video import Video
 from surveillance import zones
 from surveillance.alarms import AlarmTracker
 from surveillance.evidence import flicker
-from surveillance.feeds.video import Video
 from surveillance.settings import WatchSettings
 from training.inference.detections import Detections
 

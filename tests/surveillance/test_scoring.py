@@ -5,11 +5,10 @@ from pathlib import Path
 import pytest
 
 from curation.class_names import NO_FIRE
-from curation.clips import Clip
 from curation.settings import SourceSettings
-from stokehold import video_scores
+from curation.sources.clips import Clip
 from stokehold.report import video
-from surveillance import scoring
+from surveillance import scoring, stages
 from surveillance.settings import WatchSettings
 
 
@@ -77,12 +76,12 @@ def test_folders_and_furg_boxes_label_clips(tmp_path, encode, scenes, orange):
 
 
 def test_the_pipeline_scores_only_test_sources(tmp_path, encode, scenes, orange, monkeypatch):
-    monkeypatch.setattr(video_scores, "Detector", lambda path: orange())
+    monkeypatch.setattr(stages, "Detector", lambda path: orange())
     for folder in ("footage/clips/no-fire", "sources/drills/fire", "sources/web/fire"):
         (tmp_path / "data" / folder).mkdir(parents=True)
         encode(tmp_path / "data" / folder / "a.mp4", scenes.clip(4, scenes.flame(), fps=5), fps=5)
     sources = {"drills": SourceSettings(role="test"), "web": SourceSettings()}
-    video_scores.write(tmp_path, "yolo", sources, WatchSettings())
+    stages.write(tmp_path, "yolo", sources, WatchSettings())
     real, synthetic = video.gather(tmp_path / "reports/alarms", ["yolo"])
     assert (real.name, real.facts["scores"]["caught"]) == ("drills", 1)
     assert [(each["false"], each["path"].is_file()) for each in synthetic.snapshots("yolo")] == [(True, True)]

@@ -12,14 +12,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from PIL import Image
 
-from curation.errors import UserError
-from curation.frames import Frame
+from curation.media.frames import Frame
 from stokehold import watching
-from stokehold.snapshots import save_snapshot
+from stokehold_core.errors import UserError
 from surveillance import webhook
 from surveillance.feeds import addresses
 from surveillance.health.freezing import FreezeDetector
 from surveillance.settings import WatchSettings
+from surveillance.snapshots import save_snapshot
 from surveillance.watching import watch
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from surveillance import zones
 
 

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from curation import dataset
-from curation.errors import UserError
-from stokehold import installation
+from stokehold_core import installation
+from stokehold_core.errors import UserError
 from training import digests, stages, trainer
 from training.experiments.runs import Setup
 from training.models.cnn_svm import network as cnn
@@ -58,7 +58,9 @@ def test_training_starts_again(toys, checkpoint, monkeypatch, capsys, change):
     if change == "a library's layer":
         monkeypatch.setattr(cnn, "WIDTHS", (3, 8, 16))
     arguments = toys[:4], toys[:4], SETTINGS
-    again = train(*arguments, checkpoint=checkpoint, code="edited" if change == "code" else None)
+    if change == "code":
+        monkeypatch.setattr("training.trainer.fingerprint", lambda name: "edited")
+    again = train(*arguments, checkpoint=checkpoint)
     said = capsys.readouterr().err
     assert "Starting again" in said and "Resuming" not in said
     torch.testing.assert_close(

@@ -5,9 +5,9 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media.images import read_image
 from curation.settings import AugmentSettings
+from stokehold_core.errors import UserError
 from training import trainer
 from training.assess import assess
 from training.data.toy_images import toy_records

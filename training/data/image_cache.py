@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from curation.dataset import Record
-from curation.large_images import read_bounded
+from curation.media.large_images import read_bounded
 from curation.settings import AugmentSettings
 from training.data.ground_truth import fully_boxed, true_boxes
 from training.data.preprocessing import GREY, resize
@@ -48,7 +48,7 @@ def fill(
 
     decoded: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]] = in_threads(decode, records)
     if augment:
-        from curation.augment import pipeline
+        from curation.augmentation.transforms import pipeline
 
         # Albumentations mostly holds the interpreter's lock, so more threads would only queue for it.
         decoded = starmap(pipeline(augment, seed), decoded)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from curation.dataset import Record
-from curation.large_images import read_bounded
+from curation.media.large_images import read_bounded
 from training.settings import ModelSettings
 
 GREY = 114

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from curation.dataset import Record
-from curation.large_images import read_bounded
+from curation.media.large_images import read_bounded
 from training.data.ground_truth import must_find_fire
 from training.evaluation.gradcam import grad_cam
 from training.inference.detections import FIRE, Predictions

@@ -3,8 +3,8 @@
 import math
 from bisect import bisect_right
 
-from curation.balance import MEDIUM, SMALL
 from curation.dataset import Box, Record
+from curation.splits.balance import MEDIUM, SMALL
 
 SIZE_LIMITS, SIZE_NAMES = (SMALL, MEDIUM), ("small", "medium", "large")
 VISIBLE_LIMITS, VISIBLE_NAMES = (0.5, 0.9), ("mostly hidden", "partly hidden", "in full view")

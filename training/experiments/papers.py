@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from curation.balance import originals
 from curation.dataset import Record
-from curation.errors import UserError
+from curation.splits.balance import originals
+from stokehold_core.errors import UserError
 from training.experiments.runs import Row, Setup, Splits
 from training.experiments.variants import CNN_SVM_PAPER, VARIANTS
 from training.models.cnn_svm import svm

@@ -43,9 +43,7 @@ class Setup:
         with suppress(FileNotFoundError, ValueError):  # a damaged result is worked out again
             return json.loads(done.read_bytes())
         print(name, file=sys.stderr)
-        model, _ = train(
-            *splits[:2], settings, self.augment, checkpoint=done.with_suffix(".pt"), code=self.code
-        )
+        model, _ = train(*splits[:2], settings, self.augment, checkpoint=done.with_suffix(".pt"))
         write_json(done, rows(model))
         return json.loads(done.read_bytes())
 

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 import torch
 
-from curation.balance import originals
 from curation.dataset import Record
-from curation.errors import UserError
+from curation.splits.balance import originals
+from stokehold_core.errors import UserError
 from training.data.ground_truth import fully_boxed
 from training.experiments.runs import Row, Setup
 from training.settings import YoloSettings

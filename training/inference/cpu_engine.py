@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import openvino
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.data.preprocessing import Input
 from training.digests import digest
 from training.inference.compile_cache import cached

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from curation.errors import UserError
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
 
 FIRE = 0
 
@@ -53,7 +53,7 @@ def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, A
     """One image at a time, since as Python's lists the rows would take ten times their room."""
     path.parent.mkdir(parents=True, exist_ok=True)
     head = {"model": model, "columns": ["x1", "y1", "x2", "y2", "score", "class"]}
-    with whole(path) as partial, partial.open("w", encoding="utf-8") as file:
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:
         file.write(f'{json.dumps(head).removesuffix("}")}, "images": {{')
         for number, (key, found) in enumerate(predictions.items()):
             rows = [[*box, score, label] for box, score, label in found.rows()]

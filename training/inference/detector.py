@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from joblib import cpu_count
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.data.preprocessing import Input, prepare
 from training.inference.cpu_engine import CpuEngine, Precision
 from training.inference.detections import Detections

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
 from training.digests import digest
 from training.inference.int8.verdict import CALIBRATION_KEY, read_calibration
 from training.models.description import KEY
@@ -70,7 +70,7 @@ def export(model_file: Path, onnx_file: Path) -> None:
     if calibration := read_calibration(model_file, digest(model_file.read_bytes())):
         graph.metadata_props.add(key=CALIBRATION_KEY, value=calibration.model_dump_json())
     onnx_file.parent.mkdir(parents=True, exist_ok=True)
-    with whole(onnx_file) as partial:
+    with atomic_write(onnx_file) as partial:
         partial.write_bytes(graph.SerializeToString())
 
 

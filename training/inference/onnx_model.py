@@ -7,8 +7,10 @@ from pathlib import Path
 
 from safetensors import safe_open
 
-from curation.errors import UserError
-from training.digests import digest, source_digest
+from stokehold_core import installation
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
+from training.digests import digest, library_versions
 from training.inference.compile_cache import cached
 from training.inference.int8.verdict import CALIBRATION_KEY, Calibration, Ranges, read_calibration
 from training.models.description import Description, described, reading_model
@@ -36,7 +38,7 @@ def _from_weights(path: Path) -> OnnxModel:
     with safe_open(path, "np") as file:
         description = described(path, file.metadata())
     model_digest = digest(path.read_bytes())
-    key = digest(model_digest, source_digest())
+    key = digest(model_digest, _code())
 
     def export() -> bytes:
         from training.inference.onnx_export import onnx_graph
@@ -64,4 +66,13 @@ def _from_onnx(path: Path) -> OnnxModel:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     stored = metadata.get(CALIBRATION_KEY)
     ranges = Calibration.model_validate_json(stored).ranges if stored else {}
-    return OnnxModel(described(path, metadata), lambda: content, digest(content, source_digest()), ranges)
+    return OnnxModel(described(path, metadata), lambda: content, digest(content, _code()), ranges)
+
+
+@cache
+def _code() -> str:
+    """Of what exports and compiles a model. Reading that code would add a third to `detect` on one image."""
+    own = cached(
+        digest(repr(installation.stamps())), lambda: fingerprint("training.inference.detector").encode()
+    )
+    return digest(own, *library_versions())

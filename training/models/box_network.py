@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from curation.dataset import Record
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.data.ground_truth import fully_boxed, scored_boxes
 from training.evaluation.matches import Matches, match
 from training.inference.torch_runner import TorchRunner

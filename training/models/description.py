@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from curation.errors import UserError
-from curation.section import Section
+from stokehold_core.errors import UserError
+from stokehold_core.section import Section
 from training.settings import ModelSettings
 
 FORMAT_VERSION = 1

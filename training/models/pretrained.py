@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors.torch import load_file
 from torch import Tensor
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.models.settings import Weights
 
 FOLDER_VARIABLE = "STOKEHOLD_WEIGHTS"

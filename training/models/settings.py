@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from curation.section import Section
+from stokehold_core.section import Section
 
 if TYPE_CHECKING:
     from training.models.network import Network

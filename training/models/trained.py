@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
 from training.inference.torch_runner import TorchRunner
 from training.models.description import KEY, Description, described, reading_model
 from training.models.network import Network
@@ -26,7 +26,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with whole(path) as partial:
+        with atomic_write(path) as partial:
             partial.write_bytes(save(stored_weights(self.network), {KEY: self.description.model_dump_json()}))
 
     @classmethod

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from blender_scenes import gpus
-from curation.errors import UserError
-from curation.whole import whole
 from generators.jobs import process_pool, store, workers
+from stokehold_core.atomic import atomic_write
+from stokehold_core.errors import UserError
+from stokehold_core.fingerprint import fingerprint
 
 JOBS = """
 import ctypes, os, time
@@ -84,7 +85,10 @@ def test_a_worker_with_other_code_or_without_the_folder_refuses(tmp_path, change
     shared = tmp_path / changes.get("shared", ".")
     with pytest.raises(UserError, match=cause):
         process_pool.run_job(
-            process_pool.Batch("refused", 1, shared, changes.get("source", process_pool.source_digest())), b""
+            process_pool.Batch(
+                "refused", 1, shared, changes.get("source", fingerprint(*process_pool.JOB_CODE))
+            ),
+            b"",
         )
 
 
@@ -93,7 +97,7 @@ def test_a_job_that_outlives_its_run_adds_nothing_to_the_next(tmp_path):
     with store.claim(out, "old") as drafts:
         pass
     drafts.mkdir()  # as a killed run leaves it
-    late = whole(out / "plate.exr", drafts)
+    late = atomic_write(out / "plate.exr", drafts)
     late.__enter__().write_text("of the old recipe")
     with store.claim(out, "new"), pytest.raises(FileNotFoundError):
         late.__exit__(None, None, None)

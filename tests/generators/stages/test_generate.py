@@ -6,9 +6,10 @@ import pytest
 from joblib.externals import loky
 from pycocotools.coco import COCO
 
-from curation import dataset, origins
-from curation.split import split_of
-from curation.thumbnail import read_thumbnail
+from curation import dataset
+from curation.duplicates.thumbnail import read_thumbnail
+from curation.splits import origins
+from curation.splits.hashing import split_of
 from generators.render import capture, path_traced
 from generators.render.measurements import fire_overlaps
 from generators.scenery import plates

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from surveillance.feeds import addresses
 
 

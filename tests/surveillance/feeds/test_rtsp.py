@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from stokehold.loopback import Cameras
+from stokehold.benchmarks.rtsp_server import Cameras
 from surveillance.feeds import addresses
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch

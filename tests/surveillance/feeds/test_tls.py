@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing
 import av
 import pytest
 
-from curation.errors import UserError
 from stokehold import watching
-from stokehold.loopback import Cameras
+from stokehold.benchmarks.rtsp_server import Cameras
+from stokehold_core.errors import UserError
 from surveillance.feeds import addresses, tls
 from surveillance.settings import WatchSettings
 

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 import pytest
 
+from curation.media.video import Video
 from surveillance.alarms import AlarmTracker
 from surveillance.feeds import addresses
-from surveillance.feeds.video import Video
 from surveillance.health.freezing import FreezeDetector
 from surveillance.health.picture import Picture
 from surveillance.health.view import View

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from curation.images import read_image
+from curation.media.images import read_image
 from curation.settings import AugmentSettings
 from training.data.batches import Layout, draw, paint
 from training.data.image_cache import CacheSchedule, fill

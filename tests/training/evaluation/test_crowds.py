@@ -13,10 +13,10 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from curation import dataset
-from curation.copies import store_copies
+from curation.augmentation.copies import store_copies
 from curation.dataset import Box, Record
-from curation.errors import UserError
 from curation.settings import AugmentSettings
+from stokehold_core.errors import UserError
 from training.data.image_cache import fill
 from training.data.preprocessing import GREY
 from training.digests import dataset_version

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from curation import dataset, large_images
+from curation import dataset
 from curation.dataset import Box, Record
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media import large_images
+from curation.media.images import read_image
+from stokehold_core.errors import UserError
 from training.evaluation.scores import score
 from training.inference.detections import Detections, load_predictions, save_predictions
 from training.settings import EvaluateSettings

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from curation import dataset
-from curation.balance import originals
-from curation.copies import store_copies
+from curation.augmentation.copies import store_copies
 from curation.curate import curate
 from curation.settings import AugmentSettings, BalanceSettings, CurateSettings
+from curation.splits.balance import originals
 from stokehold.report.thumbnails import samples
 from training.data.toy_images import toy_records
 from training.experiments import papers

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torchvision.ops import batched_nms
 
-from curation.errors import UserError
-from curation.images import read_image
+from curation.media.images import read_image
+from stokehold_core.errors import UserError
 from training.data.preprocessing import Input
 from training.inference import compile_cache as cache
 from training.inference.detector import Detector

@@ -11,7 +11,7 @@ import pytest
 import torch
 from PIL import Image
 
-from curation.images import read_image
+from curation.media.images import read_image
 from training.data.preprocessing import Input
 from training.inference.cpu_engine import CpuEngine
 from training.inference.onnx_export import export, onnx_graph

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch.nn import functional
 from torchvision import ops
 
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.experiments.variants import PAPER_MODELS
 from training.models.cost import cost
 from training.models.iou import ciou, iou, siou

@@ -9,7 +9,7 @@ import onnx
 from joblib import cpu_count
 
 from curation.dataset import Record
-from curation.whole import whole
+from stokehold_core.atomic import atomic_write
 from training.data.ground_truth import fully_boxed, scored_boxes
 from training.data.preprocessing import read_input
 from training.digests import digest
@@ -34,7 +34,7 @@ _COVERED = 0.9  # the share of images whose extremes a range takes in
 def calibrate(model_file: Path, records: Sequence[Record]) -> Calibration:
     """Write the verdict beside the model, where `Detector` looks for it. The test split is never read."""
     calibration = _calibration(Model.load(model_file), digest(model_file.read_bytes()), records)
-    with whole(calibration_file(model_file)) as partial:
+    with atomic_write(calibration_file(model_file)) as partial:
         partial.write_text(calibration.model_dump_json(), encoding="utf-8")
     return calibration
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from curation.errors import UserError
-from curation.section import Section
+from stokehold_core.errors import UserError
+from stokehold_core.section import Section
 
 CALIBRATION_KEY = "stokehold.int8"
 # The lowest and highest input of each convolution, by the name of its node.

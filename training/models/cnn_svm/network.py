@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from curation.dataset import Record
-from curation.errors import UserError
+from stokehold_core.errors import UserError
 from training.data.batches import Batch
 from training.device import full_precision
 from training.inference.torch_runner import TorchRunner

@@ -1,0 +1,1 @@
+"""One definition of augmentation, applied while training or stored as copies."""

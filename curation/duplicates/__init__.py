@@ -1,0 +1,1 @@
+"""Which images are copies or near copies of each other."""

@@ -1,0 +1,1 @@
+"""Label files as JSON, XML, YAML and CSV, whatever their format."""

@@ -1,0 +1,74 @@
+"""Every file of a source, by type."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from curation.media.file_types import file_type
+from stokehold_core.errors import UserError
+
+MAX_FILES = 2_000_000
+MASK_ENDING = ".mask.png"
+
+# A path relative to the source's root.
+Name = PurePosixPath
+
+
+def fold(text: str) -> str:
+    """Text as it is compared: macOS decomposes accents in file names, and Windows ignores their case."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+class Listing:
+    """Each file under a folder is in exactly one of the lists. Linked folders are followed.
+
+    `masks` say where fire may start in a background. `data` are archives, spreadsheets and the like.
+    `hidden` are in hidden folders, or are macOS's resource forks. `closed` has the folders that cannot be
+    opened, with why.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.images: list[Name] = []
+        self.videos: list[Name] = []
+        self.masks: list[Name] = []
+        self.texts: list[Name] = []
+        self.data: list[Name] = []
+        self.others: list[Name] = []
+        self.hidden: list[Name] = []
+        self.closed: dict[Name, str] = {}
+        self.files: list[Name] = []
+        by_type = {
+            "image": self.images,
+            "video": self.videos,
+            "text": self.texts,
+            "data": self.data,
+            "other": self.others,
+        }
+        for name, hidden in self._walk(Name(), (root.resolve(),), False):
+            self.files.append(name)
+            if len(self.files) > MAX_FILES:
+                raise UserError(f"{root} holds more than the limit of {MAX_FILES:,} files")
+            if hidden:
+                self.hidden.append(name)
+            elif name.name.lower().endswith(MASK_ENDING):
+                self.masks.append(name)
+            else:
+                by_type[file_type(root / name)].append(name)
+
+    def _walk(self, folder: Name, above: tuple[Path, ...], hidden: bool) -> Iterator[tuple[Name, bool]]:
+        try:
+            entries = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
+        except OSError as error:
+            if not hidden:
+                self.closed[folder] = str(error.strerror)
+            return
+        for entry in entries:
+            # Unlike a directory entry's own test, this one also answers for a link that leads to itself.
+            if not os.path.isdir(entry):  # noqa: PTH112
+                yield folder / entry.name, hidden or entry.name.startswith("._")
+                continue
+            real, below = Path(entry).resolve(), hidden or entry.name[0] == "." or entry.name == "__MACOSX"
+            if not any(each.is_relative_to(real) for each in above) and not (below and entry.is_symlink()):
+                yield from self._walk(folder / entry.name, (*above, real), below)

@@ -1,0 +1,106 @@
+"""Which image or clip a label belongs to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
+from itertools import takewhile
+
+from curation.media.file_types import MEDIA_SUFFIXES
+from curation.media.listing import Name, fold
+
+# Folders that say what kind of file they hold, and so differ between an image and its label.
+_KINDS = re.compile(
+    r"(jpeg|png|yolo|voc)?[_ -]?"
+    r"(images?|imgs?|data|labels?|annotations?|anns?|xmls?|jsons?|videos?|masks?|gt)"
+)
+_SPLITS = re.compile(r"(?<![a-z])(train|val|test)(?:id|idation|ing)?(?![a-z])")
+
+
+def bare(name: str) -> str:
+    """A file's name as it is compared, less any suffixes of images or clips."""
+    stem, dot, suffix = fold(name).rpartition(".")
+    return bare(stem) if stem and dot + suffix in MEDIA_SUFFIXES else fold(name)
+
+
+class Media:
+    """A source's images and clips, to be found by the names that labels give them."""
+
+    def __init__(self, images: Iterable[Name], videos: Iterable[Name]) -> None:
+        self.images, self.videos = list(images), list(videos)
+        self._all = {*self.images, *self.videos}
+        self._by_stem: dict[str, list[Name]] = defaultdict(list)
+        for name in self.images + self.videos:
+            self._by_stem[bare(name.name)].append(name)
+
+    def namesakes(self, written: str) -> list[Name]:
+        """All that have the name, in any folder and with any suffix."""
+        return self._by_stem.get(bare(_path(written).name), [])
+
+    def find(self, written: str, label: Name) -> Name | None:
+        """The one that a label file names, if exactly one fits best. Its folders and suffix may be stale."""
+        wanted = _path(written)
+        for folder in (label.parent, label.parent / "images", Name()):
+            if folder / wanted in self._all:
+                return folder / wanted
+        splits = _splits(label)
+        ranked = defaultdict(list)
+        for name in self.namesakes(written):
+            own = _splits(name.parent)
+            if not (splits and own and not splits & own):
+                same = fold(name.name) == fold(wanted.name)
+                ending = _shared(reversed(name.parent.parts), reversed(wanted.parent.parts))
+                ranked[same, ending, bool(splits & own), _shared(name.parts, label.parts)].append(name)
+        best = ranked[max(ranked)] if ranked else []
+        return best[0] if len(best) == 1 else None
+
+
+def pair(labels: Mapping[Name, str], images: Iterable[Name]) -> dict[Name, Name]:
+    """The image of each label file that has exactly one of its stem, beside it or in a parallel folder."""
+    keys: tuple[Callable[[Name, str], Hashable], ...] = (
+        lambda folder, stem: (_place(folder), stem),
+        lambda folder, stem: (_place(folder), bare(stem)),
+        lambda folder, stem: (_splits(folder), bare(stem)),
+        lambda folder, stem: (_splits(folder), folder.parent, bare(stem)),
+        lambda folder, stem: (_splits(folder), folder.name, bare(stem)),
+    )
+    pairs: dict[Name, Name] = {}
+    sides = [dict(labels), {name: name.stem for name in images}]
+    for key in keys:
+        if not sides[0]:
+            break
+        found: dict[Hashable, tuple[list[Name], list[Name]]] = defaultdict(lambda: ([], []))
+        for side, stems in enumerate(sides):
+            for name, stem in stems.items():
+                found[key(name.parent, stem)][side].append(name)
+        # A label whose neighbours have found their folder of images does not go looking in another.
+        settled = {label.parent: image.parent for label, image in pairs.items()}
+        for label, image in ((*own, *other) for own, other in found.values() if len(own) == len(other) == 1):
+            if settled.get(label.parent, image.parent) == image.parent:
+                pairs[label] = image
+                del sides[0][label], sides[1][image]
+    return pairs
+
+
+def nearest(names: Iterable[Name], to: Name) -> list[Name]:
+    """Those of `names` that share the most leading folders with `to`."""
+    shared = {name: _shared(name.parent.parts, to.parent.parts) for name in names}
+    return [name for name, count in shared.items() if count == max(shared.values())]
+
+
+def _path(written: str) -> Name:
+    return Name(written.strip().replace("\\", "/"))
+
+
+@cache
+def _place(folder: Name) -> tuple[str, ...]:
+    return tuple(part for part in map(fold, folder.parts) if not _KINDS.fullmatch(part))
+
+
+@cache
+def _splits(name: Name) -> frozenset[str]:
+    return frozenset(_SPLITS.findall(str(name).lower()))
+
+
+def _shared(first: Iterable[str], second: Iterable[str]) -> int:
+    return sum(takewhile(bool, (fold(a) == fold(b) for a, b in zip(first, second, strict=False))))

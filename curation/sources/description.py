@@ -1,0 +1,48 @@
+"""What a source holds, in words."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from curation.sources.source import Source
+
+MAX_PRINTED_PROBLEMS = 15
+MAX_PRINTED_NAMES = 10
+
+
+def some_of(names: Sequence[object]) -> str:
+    more = len(names) - MAX_PRINTED_NAMES
+    return ", ".join(map(str, names[:MAX_PRINTED_NAMES])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def describe(source: "Source") -> None:
+    summary = source.summary()
+    boxes, files = summary["boxes"], summary["files"]
+    lines = [
+        f"Format:  {source.format}, labelled for {' and '.join(summary['labelled']) or 'nothing'}",
+        f"Images:  {summary['images']:,} of {source.images_found:,} found; "
+        f"{summary['fire_images']:,} with fire, {summary['no_fire_images']:,} without, "
+        f"{summary['unknown_images']:,} unknown",
+        f"Boxes:   {boxes['fire']:,} fire and {boxes['smoke']:,} smoke, of {source.boxes_found:,} found; "
+        f"{source.boxes_clipped:,} clipped to the image",
+        f"Files:   {files['found']:,} found; {files['read']:,} read, {files['set_aside']:,} set aside, "
+        f"{files['passed_over']:,} passed over"
+        + (f" ({some_of(summary['passed_over'])})" if files["passed_over"] else ""),
+        *([f"Licence: {source.licence}"] if source.licence else []),
+        *(f"  {problem}" for problem in source.problems[:MAX_PRINTED_PROBLEMS]),
+    ]
+    if len(source.problems) > MAX_PRINTED_PROBLEMS:
+        lines.append(
+            f"  and {len(source.problems) - MAX_PRINTED_PROBLEMS:,} more: see `stokehold inspect --json`"
+        )
+    if summary["unboxed_fire_images"]:
+        lines.append(
+            f"{summary['unboxed_fire_images']:,} fire images have no boxes: only for the classifier."
+        )
+    if summary["unknown_images"]:
+        mendable = source.in_doubt or source.unknown_names or any(x.kind == "box" for x in source.problems)
+        advice = "Mend what is listed above." if mendable else "If they show no fire, pass --no-fire."
+        lines.append(f"Unknown images are neither trained on nor scored. {advice}")
+    for line in lines:
+        # File names are other people's text, and may hold terminal codes or bytes of no encoding.
+        print("".join(letter if letter.isprintable() else "?" for letter in line))

@@ -1,0 +1,1 @@
+"""Training, validation and test splits: stable, free of leaks, and balanced."""

@@ -1,0 +1,1 @@
+"""Whole runs of the stages, which reuse whatever is unchanged: for the pipeline, `generate` and `clips`."""

@@ -1,0 +1,96 @@
+"""`generate` and `clips`: generation into a folder that the user names, which loses nothing unasked."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from curation.dataset import ANNOTATIONS
+from curation.sources.backgrounds import read_photographs
+from curation.splits.hashing import split_of
+from generators.jobs import store
+from generators.jobs.workers import Workers
+from generators.runs import footage, generation
+from generators.runs.generation import Generation
+from generators.settings import ComposeSettings, FilmSettings, PlanSettings, RenderSettings
+from generators.stages import composing, rendering
+from generators.stages.plan import PlannedView, planned_views
+from stokehold_core.errors import UserError
+
+_WORK = ".work"
+
+
+def run_in(out: Path, seed: int, size: int, workers: Workers, scene: Path | None) -> Generation:
+    if size % 2:
+        raise UserError(f"--size must be even, not {size}")
+    if scene:
+        rendering.scene_digest(scene)  # refuses a wrong path before any folder is made
+    # A cluster's workers start elsewhere, so every path is absolute.
+    work = out.absolute() / _WORK
+    return Generation(work, seed, workers, scene and scene.resolve(), RenderSettings(size=size))
+
+
+def generate(
+    run: Generation, count: int, per_view: int, backgrounds: Path | None, cycles: bool, overwrite: bool
+) -> int:
+    """Gives the number of images with fire."""
+    if backgrounds and cycles:
+        raise UserError("Cycles cannot trace a photograph: leave out --renderer cycles or --backgrounds")
+    photographs = read_photographs(backgrounds.resolve()) if backgrounds else []
+    if backgrounds and not photographs:
+        raise UserError(f"{backgrounds} holds no photograph that can be used")
+    in_rooms = count if not backgrounds else (count + 1) // 2 if run.scene else 0
+    views = planned_views(PlanSettings(count=in_rooms, images_per_view=per_view)) if in_rooms else []
+    others = composing.photograph_jobs(photographs, count - in_rooms, run.render_settings.size)
+    out = run.work.parent
+    order = run, out, views, others, ComposeSettings(), cycles
+    with _writing(out, "generate", out / ANNOTATIONS, lambda: generation.stale_images(*order), overwrite):
+        generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
+        return generation.compose(*order)
+
+
+def clips(
+    run: Generation,
+    settings: FilmSettings,
+    rooms: tuple[Generation, list[PlannedView]] | None,
+    overwrite: bool,
+) -> None:
+    """Film in a new room for each clip, or in the `rooms` that another run has rendered."""
+    out = run.work.parent
+    if rooms:
+        run, views = replace(rooms[0], seed=run.seed), rooms[1]
+        recipes = store.recipe_of(run.plated), store.recipe_of(run.simulated)
+    else:
+        views = planned_views(PlanSettings(count=settings.count, images_per_view=1))
+        recipes = generation.prepared_recipes(run)
+    order = run, out, views, settings
+    table = out / "clips/clips.csv"
+    with _writing(out, "clips", table, lambda: footage.stale_clips(*order, recipes), overwrite):
+        if not rooms:
+            generation.prepare(run, views)
+        footage.film(*order)
+
+
+@contextmanager
+def _writing(
+    out: Path, command: str, labels: Path, stale: Callable[[], Collection[Path]], overwrite: bool
+) -> Iterator[None]:
+    """Hold `out` for a run that writes `labels` anew and removes the `stale` files, if the user allows it."""
+    with store.hold(out, command) as sign:
+        remedy = "pass --replace, or name another folder"
+        if not overwrite and (lost := stale()):
+            raise UserError(
+                f"{out} holds {len(lost):,} earlier files, such as {min(lost).name}, that this run would "
+                f"delete, as its count, options, inputs or version of Stokehold differ: {remedy}"
+            )
+        if not overwrite and labels.exists() and sign.read_text() not in ("", _checksum(labels)):
+            raise UserError(f"{labels} has been edited, and this run would write it anew: {remedy}")
+        sign.write_text("")
+        yield
+        sign.write_text(_checksum(labels))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

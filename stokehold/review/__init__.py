@@ -1,0 +1,1 @@
+"""Review with the workspace's images and models."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, atomic writes, locks, the base of settings, and code fingerprints."""

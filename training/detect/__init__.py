@@ -1,0 +1,1 @@
+"""`detect`: a model on a user's photographs and videos."""

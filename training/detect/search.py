@@ -1,0 +1,152 @@
+"""A trained model on a user's photographs and videos."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from curation.media.frames import Frame
+from curation.media.images import read_image
+from curation.media.video import Video
+from stokehold_core.errors import UserError
+from training.data.preprocessing import Input
+from training.detect.drawing import Outputs, annotated, annotated_outputs, video_writer, write_picture
+from training.detect.inputs import Medium, picture_count, read_reduced
+from training.inference.cpu_engine import Precision
+from training.inference.detections import Detections
+from training.inference.detector import Detector
+
+# A CPU is through with fewer photographs before PyTorch has started a GPU.
+_WORTH_A_GPU = 200
+
+Entry = dict[str, Any]
+
+
+@dataclass
+class Findings:
+    # Each has "file" and "detections", and a video's also "frame" and "time_s".
+    entries: list[Entry] = field(default_factory=list)
+    problems: dict[Medium, str] = field(default_factory=dict)  # what could not be read, or not to its end
+    first_only: dict[str, int] = field(default_factory=dict)  # how many pictures an animated image has
+    engine: str = ""
+
+    @property
+    def failures(self) -> list[str]:
+        """All problems but a bad image among a folder's good ones, which is only set aside."""
+        return [why for one, why in self.problems.items() if one.is_video or one.named or not self.entries]
+
+    @property
+    def set_aside(self) -> list[str]:
+        failures = set(self.failures)
+        pages = [
+            f"{file}: all but the first of its {count} pictures" for file, count in self.first_only.items()
+        ]
+        return [why for why in self.problems.values() if why not in failures] + pages
+
+
+class Incomplete(UserError):
+    """An input could not be read to its end. `entries` has the results of all that could."""
+
+    def __init__(self, findings: Findings) -> None:
+        first, *others = findings.failures
+        more = f" (and {len(others)} more)" if others else ""
+        super().__init__(first + more + (". The results cover only the rest" if findings.entries else ""))
+        self.entries = findings.entries
+
+
+def find(
+    files: Sequence[Medium],
+    model_file: Path,
+    threshold: float | None = None,
+    out: Path | None = None,
+    every_s: float = 0.0,
+    precision: Precision = "auto",
+) -> Findings:
+    """`threshold` replaces the model's own for every class. `every_s` leaves out the frames in between."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UserError(f"The threshold is {threshold}, but must be between 0 and 1")
+    if not 0 <= every_s < float("inf"):
+        raise UserError(f"The time between frames is {every_s}, but must be 0 seconds or more")
+    with annotated_outputs(out, files) as outputs:
+        gpu = len(files) >= _WORTH_A_GPU or any(file.is_video for file in files)
+        search = _Search(Detector(model_file, precision=precision, gpu=gpu), threshold, outputs)
+        for is_video, run in groupby(files, lambda file: file.is_video):
+            if is_video:
+                for file in run:
+                    search.video(file, every_s)
+            else:
+                search.photographs(list(run))
+    return search.findings
+
+
+class _Search:
+    def __init__(self, detector: Detector, threshold: float | None, outputs: Outputs) -> None:
+        self.detector, self.outputs, self.findings = detector, outputs, Findings(engine=detector.engine.name)
+        self.thresholds = (
+            detector.thresholds if threshold is None else dict.fromkeys(detector.classes, threshold)
+        )
+
+    def photographs(self, files: Sequence[Medium]) -> None:
+        problems = {}
+
+        def read(file: Medium) -> Input | None:
+            try:
+                return self.detector.prepare(*read_reduced(file.path, self.detector.settings))
+            except UserError as error:
+                problems[file] = str(error)
+                return None
+
+        results = self.detector.each(files, read, many=len(files) > 1)
+        for file, found in _progress(results, "Detecting", len(files), "image"):
+            listed = self._note(file, found)
+            if file.path.suffix.lower() != ".jpg" and (count := picture_count(file.path)) > 1:
+                self.findings.first_only[str(file.path)] = count
+            if self.outputs:
+                write_picture(self.outputs[file], annotated(read_image(file.path), listed))
+        self.findings.problems |= {file: problems[file] for file in files if file in problems}
+
+    def video(self, file: Medium, every_s: float) -> None:
+        try:
+            video = Video(file.path)
+        except UserError as error:
+            self.findings.problems[file] = str(error)
+            return
+        # The others stretch a frame, so its shorter side counts too.
+        longest_px = self.detector.settings.size if self.detector.settings.keeps_shape else None
+
+        def frames() -> Iterator[Frame]:
+            """It ends quietly at damage, so that the frames still in flight are not lost."""
+            last = None
+            try:
+                for frame in _progress(video, file.path.name, round(video.duration_s * video.rate), "frame"):
+                    step = (frame.time_s + 1e-6) // every_s if every_s else frame.number
+                    if step != last:
+                        last = step
+                        yield frame
+            except UserError as error:
+                self.findings.problems[file] = str(error)
+
+        results = self.detector.each(
+            frames(), lambda one: self.detector.prepare(one.rgb(longest_px), one.size)
+        )
+        with video_writer(self.outputs[file], video.rate) if self.outputs else nullcontext() as write:
+            for frame, found in results:
+                listed = self._note(file, found, frame=frame.number, time_s=round(frame.time_s, 3))
+                if write:
+                    write(annotated(frame.rgb(), listed), frame.time_s)
+
+    def _note(self, file: Medium, found: Detections, **when: float) -> list[Entry]:
+        listed = [
+            {"label": self.detector.classes[label], "score": score, "box": box}
+            for box, score, label in found.above(self.thresholds).rows()
+        ]
+        self.findings.entries.append({"file": str(file.path), **when, "detections": listed})
+        return listed
+
+
+def _progress[T](items: Iterable[T], doing: str, total: int, unit: str) -> Iterable[T]:
+    return tqdm(items, doing, total, unit=unit, delay=2, leave=False, disable=None)
