@@ -39,15 +39,15 @@ def curate(
     records, info["review"] = reviewed.records, reviewed.summary() if decided else []
     # Rooms, simulations and backgrounds were combined within their split, so they cannot change fold.
     fixed = {record.group for record in records if record.split}
-    dealt = splitter.read_ledger(ledger)
+    assigned = splitter.read_ledger(ledger)
 
     held_out = [record for record in records if record.role == "test"]
     early = {record.id: record.split for record in records if record.split and record.role != "test"}
     records, dropped = merge_copies([record for record in records if record.role != "test"])
     dropped += [(each, _leak(each, leaking[each.group])) for each in records if each.group in leaking]
     records = [record for record in records if record.group not in leaking]
-    records, leaks = splitter.split_groups(records + held_out, early | dealt)
-    dealt |= {
+    records, leaks = splitter.split_groups(records + held_out, early | assigned)
+    assigned |= {
         each.id: each.split for each in records if each.split and each.role != "test" and not each.synthetic
     }
     if settings.folds:
@@ -63,7 +63,7 @@ def curate(
     info["settings"] = settings.model_dump(mode="json")
     with new_dataset(out) as draft:
         dataset.save(draft, [_placed(record, draft) for record in records], info)
-    splitter.write_ledger(ledger, dealt)
+    splitter.write_ledger(ledger, assigned)
     return records, info
 
 

@@ -16,6 +16,7 @@ from curation.class_names import NO_FIRE, ignored
 from curation.dataset import CLASSES, Record
 from curation.formats.annotations import Problem
 from curation.media import decoding
+from curation.media.decoding import DecodedImage
 from curation.media.images import UnreadableImage, opened
 from curation.media.listing import MASK_ENDING, Name, fold
 from curation.settings import SourceSettings
@@ -38,7 +39,7 @@ class _Picture:
     """
 
     file: Name
-    decoded: decoding.DecodedImage | str
+    decoded: DecodedImage | str
     statements: Sequence[Statement] = ()
     said: frozenset[str] = frozenset()
     scene: str | None = None
@@ -68,12 +69,8 @@ def read(folder: Path, settings: SourceSettings, name: str = "source", store: Pa
 
 class _Reader:
     def __init__(self, survey: Survey, store: Path | None) -> None:
-        self.survey, self.settings, self.root, self.store = (
-            survey,
-            survey.settings,
-            survey.listing.root,
-            store,
-        )
+        self.survey, self.store = survey, store
+        self.settings, self.root = survey.settings, survey.listing.root
         if not survey.media.images and not survey.media.videos:
             raise UserError(f"{self.root} holds no images or clips")
         self.clips = {name: clips.labels_of(survey, name) for name in survey.media.videos}
@@ -100,9 +97,8 @@ class _Reader:
     def source(self, pictures: list[_Picture], name: str) -> Source:
         survey = self.survey
         usable = [(each, each.decoded) for each in pictures if not isinstance(each.decoded, str)]
-        labeller = Labeller(
-            self.settings, ((decoded, x) for each, decoded in usable for x in each.statements)
-        )
+        labelled = ((decoded, one) for picture, decoded in usable for one in picture.statements)
+        labeller = Labeller(self.settings, labelled)
         records = [self._record(picture, decoded, labeller, name) for picture, decoded in usable]
         problems = survey.problems + [x for each in pictures for x in _losses(each)] + labeller.problems
         if not records:
@@ -131,33 +127,31 @@ class _Reader:
             credit=self.settings.credit or survey.credit,
         )
 
-    def _record(
-        self, picture: _Picture, decoded: decoding.DecodedImage, labeller: Labeller, source: str
-    ) -> Record:
-        no_fire = self.survey.takes_no_fire(picture.file)
-        evidence = [labeller.evidence(decoded, each, no_fire) for each in picture.statements]
-        said = Evidence.of_words(
-            picture.said | ({NO_FIRE} if no_fire and not evidence else set()), self.settings
+    def _record(self, picture: _Picture, decoded: DecodedImage, labeller: Labeller, source: str) -> Record:
+        own = {key: value for each in picture.statements for key, value in each.annotation.fields.items()}
+        attributes = {**own.get("attributes", {}), "file": picture.name, **picture.attributes}
+        record = Record(decoded.id, decoded.path, decoded.width, decoded.height, source, picture.scene or "")
+        fields: dict[str, Any] = (
+            own | verdict(self._evidence(picture, decoded, labeller)) | {"attributes": attributes}
         )
+        return replace(record, role=self.settings.role, **fields)
+
+    def _evidence(self, picture: _Picture, decoded: DecodedImage, labeller: Labeller) -> list[Evidence]:
+        """From its labels, from its folder or `--no-fire`, and from what was not read."""
+        no_fire = self.survey.takes_no_fire(picture.file)
+        labels = [labeller.evidence(decoded, each, no_fire) for each in picture.statements]
+        words = picture.said | ({NO_FIRE} if no_fire and not labels else set())
+        said = Evidence.of_words(words, self.settings)
         if any(each.annotation.boxed for each in picture.statements):
             # The folder may only name a dataset, so it neither overrules a label nor is overruled by one.
             said = Evidence(complete=said.complete, doubts=said.present)
-        evidence += [said, Evidence(doubts=set(CLASSES if picture.file in self.survey.doubted else ()))]
-        fields = {key: value for each in picture.statements for key, value in each.annotation.fields.items()}
-        fields |= verdict(evidence)
-        fields["attributes"] = {**fields.get("attributes", {}), "file": picture.name, **picture.attributes}
-        group, role = picture.scene or "", self.settings.role
-        return replace(
-            Record(decoded.id, decoded.path, decoded.width, decoded.height, source, group, role=role),
-            **fields,
-        )
+        return [*labels, said, Evidence(doubts=set(CLASSES if picture.file in self.survey.doubted else ()))]
 
     def _frames(self, file: Name) -> Iterator[_Picture]:
         clip, path = self.clips[file], self.root / file
+        due_s = clips.due_times(clip, self.survey.timing(file)[0], self.settings)
         try:
-            for frame in clips.sample(
-                path, clips.due_times(clip, self.survey.timing(file)[0], self.settings)
-            ):
+            for frame in clips.sample(path, due_s):
                 decoded = decoding.from_bytes(decoding.encode(Image.fromarray(frame.rgb())), path, self.store)
                 boxed = clip.frames.get(frame.number, [])
                 said = frozenset() if boxed else clip.at(frame.time_s)
@@ -166,7 +160,7 @@ class _Reader:
         except UnreadableImage as error:
             yield _Picture(file, str(error))
 
-    def _mask(self, file: Name, decoded: decoding.DecodedImage) -> dict[str, str]:
+    def _mask(self, file: Name, decoded: DecodedImage) -> dict[str, str]:
         mask = self.masks.get((file.parent, fold(file.stem))) or self.masks.get(
             (file.parent, fold(file.name))
         )

@@ -14,7 +14,7 @@ _LITTER = re.compile(
     r"(readme|licen[cs]e|copying|notice|citation|changelog)\b.*|\.ds_store|(eh)?thumbs\.db|desktop\.ini|\.git\w+"
     r"|\.dvcignore|dataset-metadata\.json|.*\.(md|rst|html?|py|sh|bat|m|ipynb|cache|dvc|xmp|aae|url|md5|sha\d*)"
 )
-_SPLIT_LIST = re.compile(r"(autosplit|train|val|valid|validation|test|trainval|default|all|[\d_ -])+\.txt")
+_SPLIT_LIST = re.compile(r"(autosplit|train|val|valid|validation|test|default|all|list|files?|[\d_ -])+\.txt")
 _LABELS = re.compile(r"label|annot|ground.?truth|(?<![a-z])(gt|ann)(?![a-z])|bbox|boxes|classes|\.names$")
 _STRUCTURED = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml")
 _FIELD = re.compile(r"""[^"',;<>=:/\\|\t\r\n]+""")
@@ -48,7 +48,7 @@ def reach(file: LabelFile, kind: FileType, media: Media, broken: bool) -> Reach:
         text = file.content[:_SEARCHED_BYTES].replace(b"\0", b"").decode(errors="replace")
     except (OSError, ValueError):
         return Reach(any_other=True)
-    if _SPLIT_LIST.fullmatch(name) and all(map(media.namesakes, filter(str.strip, text.splitlines()[:1]))):
+    if _SPLIT_LIST.fullmatch(name) and any(map(media.namesakes, text.splitlines())):  # names and nothing else
         return Reach()
     words = set(re.findall(r"[^\W\d_]{1,12}", text[:_SKIMMED_LETTERS]))
     # One that is broken or empty may be an export that failed.
@@ -65,5 +65,6 @@ def _named(text: str, media: Media, by_stem: bool) -> set[Name]:
     """Those whose file names are in the text and, `by_stem`, those whose stems begin a line."""
     fields = {each.strip() for each in _FIELD.findall(text)}
     names = [x for x in fields.union(*map(str.split, fields)) if Name(x).suffix.lower() in MEDIA_SUFFIXES]
-    stems = re.findall(r"^[^\s,;]+", text, re.MULTILINE) if by_stem else []
+    # VOC's list for a class marks the images without it by -1.
+    stems = re.findall(r"^[^\s,;]++(?! +-1\b)", text, re.MULTILINE) if by_stem else []
     return {each for written in {*names, *stems} for each in media.namesakes(written)}

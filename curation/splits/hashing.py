@@ -13,6 +13,6 @@ def chance(key: str) -> float:
 
 
 def split_of(group: str) -> Split:
-    """The 6:2:2 split of a group that must be dealt before curation, such as a background photograph's."""
+    """The 6:2:2 split of a group that must be assigned before curation, such as a background photograph's."""
     drawn = chance(group)
     return "train" if drawn < SHARES[0] else "val" if drawn < SHARES[0] + SHARES[1] else "test"

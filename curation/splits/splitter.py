@@ -16,17 +16,17 @@ Dropped = list[tuple[Record, str]]
 _SPLITS: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 
 
-def split_groups(records: Sequence[Record], dealt: Mapping[str, Split]) -> tuple[list[Record], Dropped]:
+def split_groups(records: Sequence[Record], assigned: Mapping[str, Split]) -> tuple[list[Record], Dropped]:
     """Give each record its group's split, and drop those that would leak.
 
-    A record keeps the split in `dealt` (by id), or else the one that it came with. Where a duplicate joins
+    A record keeps the split in `assigned` (by id), or else the one that it came with. Where a duplicate joins
     two splits, the side nearer to training is dropped, so no image ever changes its split.
     """
     groups = _by_group(records)
     places: dict[str, int] = {}
     dropped: Dropped = []
     for name, members in groups.items():
-        claims = ["test" if each.role == "test" else dealt.get(each.id, each.split) for each in members]
+        claims = ["test" if each.role == "test" else assigned.get(each.id, each.split) for each in members]
         if not any(claims):
             continue
         places[name] = max(SPLITS.index(claim) for claim in claims if claim)
@@ -42,7 +42,7 @@ def split_groups(records: Sequence[Record], dealt: Mapping[str, Split]) -> tuple
 
 
 def k_fold(records: Sequence[Record], folds: int, fold: int, fixed: set[str]) -> list[Record]:
-    """Deal training and validation groups into folds, and validate on one. Test and `fixed` groups stay."""
+    """Divide training and validation groups into folds, and validate on one. Test and `fixed` groups stay."""
     groups = _by_group(record for record in records if record.split != "test" and record.group not in fixed)
     if len(groups) < folds:
         raise UserError(
@@ -61,22 +61,22 @@ def read_ledger(path: Path) -> dict[str, Split]:
     """The split that each real image was first given, by id."""
     if not path.exists():
         return {}
-    dealt: dict[str, Split] = {}
+    assigned: dict[str, Split] = {}
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     for line, row in table.rows(text, "id", "split"):
         split = _SPLITS.get(row["split"].lower())
-        if split is None or dealt.setdefault(row["id"].lower(), split) != split:
+        if split is None or assigned.setdefault(row["id"].lower(), split) != split:
             raise UserError(
                 f"{path}:{line}: each id needs one split, train, val or test (an unfinished merge?)"
             )
-    if not dealt and text.strip() not in ("", "id,split"):
+    if not assigned and text.strip() not in ("", "id,split"):
         raise UserError(f"{path} is not a table of id,split: restore it from git")
-    return dealt
+    return assigned
 
 
-def write_ledger(path: Path, dealt: Mapping[str, Split]) -> None:
+def write_ledger(path: Path, assigned: Mapping[str, Split]) -> None:
     with atomic_write(path) as partial:
-        rows = [("id", "split"), *sorted(dealt.items())]
+        rows = [("id", "split"), *sorted(assigned.items())]
         partial.write_text("".join(f"{uid},{split}\n" for uid, split in rows), encoding="utf-8")
 
 

@@ -71,14 +71,14 @@ def test_adding_data_moves_no_image(add, curated, picture):
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.integers(0, 12), min_size=1, max_size=30), min_size=2, max_size=4))
 def test_however_groups_merge_no_image_changes_split_and_no_group_leaks(runs):
-    dealt = {}
+    assigned = {}
     for groups in runs:
         records = [record(uid, group=str(group)) for uid, group in enumerate(groups)]
-        kept, dropped = splitter.split_groups(records, dealt)
+        kept, dropped = splitter.split_groups(records, assigned)
         assert len(kept) + len(dropped) == len(records)
-        assert all(dealt.setdefault(each.id, each.split) == each.split for each in kept)
+        assert all(assigned.setdefault(each.id, each.split) == each.split for each in kept)
         assert len({(each.group, each.split) for each in kept}) == len({each.group for each in kept})
-        assert all(dealt[each.id] != "test" for each, _ in dropped)
+        assert all(assigned[each.id] != "test" for each, _ in dropped)
 
 
 def test_duplicates_of_a_test_source_are_left_out_and_test_sources_stay_whole(add, curated, picture):

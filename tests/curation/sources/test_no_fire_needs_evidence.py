@@ -81,6 +81,12 @@ def test_an_unread_label_contradicts_a_read_one_and_a_folder(folder):
     assert list(fire_in(records).values()) == [None, None, False]
 
 
+def test_vocs_lists_leave_its_negatives_alone(folder, voc_xml):
+    lists = {"ImageSets/Main/train.txt": "gone\na\nb", "ImageSets/Main/fire_train.txt": "a  1\nb -1"}
+    files = {"a.jpg": 1, "a.xml": voc_xml(("fire", 1, 1, 9, 9)), "b.jpg": 2, "b.xml": voc_xml(), **lists}
+    assert fire_in(folder.read(files)[1]) == {"a.jpg": True, "b.jpg": False}
+
+
 def test_a_source_is_copied_with_what_keeps_it_in_doubt(folder, folder_at, tmp_path):
     folder.write({"a.jpg": 1, "a.mat": b"\0", "b.jpg": 2, "c.jpg": 3, ".gitignore": "*", "dvc.yaml": ""})
     (folder.root / "b.txt").symlink_to("nowhere")
