@@ -59,7 +59,8 @@ def curate(
     info["dropped"] = [
         {"source": each.source, "file": file_of(each), "reason": reason} for each, reason in dropped
     ]
-    info["untraced"] = dict(Counter(each.source for each in origins.untraced(records))) if held_out else {}
+    if held_out and (untraced := origins.untraced(records)):
+        info["untraced"] = dict(Counter(each.source for each in untraced))
     info["settings"] = settings.model_dump(mode="json")
     with new_dataset(out) as draft:
         dataset.save(draft, [_placed(record, draft) for record in records], info)

@@ -45,9 +45,10 @@ def run(data: Path | None, small: bool) -> dict[str, float | str]:
 
 
 def _about_model(root: Path) -> dict[str, float]:
-    found = load_predictions(root / "predictions/yolo.json")[0].values()
+    model = Paths(root).model("yolo")
+    found = load_predictions(model.predictions)[0].values()
     return {
-        "model_ap50": json.loads((root / "reports/scores/yolo.json").read_bytes())["cameras"]["ap50"],
+        "model_ap50": json.loads(model.scores.read_bytes())["cameras"]["ap50"],
         "detections_per_image": float(np.mean([len(each.scores) for each in found])),
     }
 

@@ -178,7 +178,7 @@ def curate_stage() -> None:
     )
     for line in info["review"]:
         print(line)
-    for name, count in info["untraced"].items():
+    for name, count in info.get("untraced", {}).items():
         print(
             f"{count:,} images of {name} do not record what their photographs look like, so a resized "
             "copy in a test source can be missed. To be sure, `generate` them again and add that folder."
