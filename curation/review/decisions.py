@@ -79,7 +79,7 @@ class State(Section):
         return frozenset(self.labelled), frozenset(box.shape for box in self.boxes), frozenset(self.unboxed)
 
 
-class Subject(Section):
+class ImageReference(Section):
     """An image. Only `image` (its id) and `size` identify it; the rest is for people."""
 
     image: str
@@ -88,7 +88,7 @@ class Subject(Section):
     file: str
 
 
-class Decision(State, Subject):
+class Decision(State, ImageReference):
     """`by` is the click or the annotation that made it; `after` has the ids of the decisions it replaces.
 
     An undo has in `restores` the id of the decision that it brings back, or "source".
@@ -109,7 +109,7 @@ class Outcome:
     records: list[Record] = field(default_factory=list)
     dropped: list[tuple[Record, str]] = field(default_factory=list)
     conflicts: dict[str, list[Decision]] = field(default_factory=dict)
-    lapsed: list[Decision] = field(default_factory=list)  # their images have changed or gone
+    stale: list[Decision] = field(default_factory=list)  # their images have changed or gone
     applied: dict[str, Decision] = field(default_factory=dict)
 
     def summary(self) -> list[str]:
@@ -117,14 +117,13 @@ class Outcome:
         verdicts = [decision.verdict for decision in self.applied.values()]
         lines = [
             f"Review: {verdicts.count('accepted'):,} accepted, {verdicts.count('rejected'):,} rejected, "
-            f"{len(self.conflicts):,} in conflict, {len(self.lapsed):,} on images that have changed or gone."
+            f"{len(self.conflicts):,} in conflict, {len(self.stale):,} on images that have changed or gone."
         ]
-        for rivals in self.conflicts.values():
-            sides = " against ".join(f"{each.verdict} in {each.by.partition(':')[0]}" for each in rivals)
-            lines.append(
-                f"  conflict, left out until settled: {rivals[0].source} {rivals[0].file!r}: {sides}"
-            )
-        return lines + [f"  kept but not applied: {each.source} {each.file!r}" for each in self.lapsed]
+        for conflicting in self.conflicts.values():
+            first = conflicting[0]
+            sides = " against ".join(f"{each.verdict} in {each.by.partition(':')[0]}" for each in conflicting)
+            lines.append(f"  conflict, left out until settled: {first.source} {first.file!r}: {sides}")
+        return lines + [f"  kept but not applied: {each.source} {each.file!r}" for each in self.stale]
 
 
 def rounded(xyxy: Iterable[float]) -> tuple[float, ...]:
@@ -174,26 +173,26 @@ def append(path: Path, decisions: Sequence[Decision]) -> None:
         os.fsync(file.fileno())
 
 
-def standing(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
+def latest_by_image(decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
     """Each image's decisions that nothing has replaced, whatever the order of the lines."""
     replaced = {earlier for decision in decisions for earlier in decision.after}
-    heads = defaultdict(list)
+    latest = defaultdict(list)
     for decision in sorted(decisions, key=lambda decision: decision.id):
         if decision.id not in replaced:
-            heads[decision.image].append(decision)
-    return dict(heads)
+            latest[decision.image].append(decision)
+    return dict(latest)
 
 
-def in_force(record: Record, heads: Mapping[str, Sequence[Decision]]) -> list[Decision]:
+def in_force(record: Record, latest: Mapping[str, Sequence[Decision]]) -> list[Decision]:
     """None, one, or several that conflict."""
-    fitting = (each for each in heads.get(record.id, ()) if each.size == (record.width, record.height))
+    fitting = (each for each in latest.get(record.id, ()) if each.size == (record.width, record.height))
     return list({each.meaning: each for each in fitting if each.verdict != "unreviewed"}.values())
 
 
 def apply(records: Sequence[Record], decisions: Sequence[Decision]) -> Outcome:
-    heads, outcome = standing(decisions), Outcome()
+    latest, outcome = latest_by_image(decisions), Outcome()
     for record in records:
-        match in_force(record, heads):
+        match in_force(record, latest):
             case []:
                 outcome.records.append(record)
             case [decision]:
@@ -202,8 +201,8 @@ def apply(records: Sequence[Record], decisions: Sequence[Decision]) -> Outcome:
                     outcome.dropped.append((record, REJECTED))
                 else:
                     outcome.records.append(corrected(record, decision))
-            case rivals:
-                outcome.conflicts[record.id] = rivals
+            case conflicting:
+                outcome.conflicts[record.id] = conflicting
                 outcome.dropped.append((record, CONFLICT))
     # A fire that was found in a background is, unboxed, in every image composed from it.
     spoiled = {record.id for record, _ in outcome.dropped}
@@ -212,10 +211,10 @@ def apply(records: Sequence[Record], decisions: Sequence[Decision]) -> Outcome:
     outcome.dropped += [(record, "its background photograph did not pass review") for record in composed]
     outcome.records = [each for each in outcome.records if each.attributes.get("photograph") not in spoiled]
     here = {(record.id, (record.width, record.height)) for record in records}
-    outcome.lapsed = [
+    outcome.stale = [
         each
-        for rivals in heads.values()
-        for each in rivals
+        for of_image in latest.values()
+        for each in of_image
         if (each.image, each.size) not in here and each.verdict != "unreviewed"
     ]
     return outcome

@@ -1,7 +1,7 @@
 """Where a model and the labels disagree, and how likely it is that the labels are the ones at fault.
 
-Each kind of mistake has a logistic regression on a few signs. Scores enter as log-odds above the model's own
-threshold, so that the weights carry over to other models.
+Each kind of mistake has a logistic regression on a few features. Scores enter as log-odds above the model's
+own threshold, so that the weights carry over to other models.
 """
 
 from collections import Counter
@@ -20,7 +20,7 @@ LEAST_SCORE = 0.001  # detectors report nothing below it
 PRIOR = 0.01
 # Two images show whether a group's mistake repeats. Its others wait behind all that is suspect elsewhere.
 PER_GROUP = 2
-# An intercept, then a weight for each of the kind's `signs`. `stokehold benchmark review` fits them.
+# An intercept, then a weight for each of the kind's `features`. `stokehold benchmark review` fits them.
 WEIGHTS: Mapping[str, Sequence[float]] = {
     "hidden fire": (-2.59, 1.37),
     "absent fire": (-5.88, -0.84),
@@ -32,7 +32,7 @@ WEIGHTS: Mapping[str, Sequence[float]] = {
 
 
 @dataclass(frozen=True)
-class Findings:
+class ImagePredictions:
     """One model's detections in one image, highest score first, and its threshold for each class."""
 
     boxes: np.ndarray  # (n, 4) pixel xyxy
@@ -49,7 +49,7 @@ class Findings:
         return self.boxes[self.labels == name], self.scores[self.labels == name]
 
 
-def compare(record: Record, found: Findings) -> dict[str, float]:
+def compare(record: Record, found: ImagePredictions) -> dict[str, float]:
     """`mistake` and `fire_score` are from 0 to 1; `misses` and `false_alarms` count boxes."""
     misses, false_alarms = 0, 0
     for name in found.thresholds.keys() & record.labelled:
@@ -60,39 +60,41 @@ def compare(record: Record, found: Findings) -> dict[str, float]:
         false_alarms += int((~matches.any(0)).sum())
     return {
         # A synthetic label is exact, however hard the model finds it.
-        "mistake": 0.0 if record.synthetic else doubt(record, found),
+        "mistake": 0.0 if record.synthetic else mistake_probability(record, found),
         "fire_score": float(found.of("fire")[1].max(initial=0)),
         "misses": misses,
         "false_alarms": false_alarms,
     }
 
 
-def doubt(record: Record, found: Findings) -> float:
+def mistake_probability(record: Record, found: ImagePredictions) -> float:
     """The chance of the image's likeliest mistake; 0 if it has no label."""
-    odds = [WEIGHTS[kind][0] + np.dot(WEIGHTS[kind][1:], row) for kind, row in signs(record, found)]
+    odds = [WEIGHTS[kind][0] + np.dot(WEIGHTS[kind][1:], row) for kind, row in features(record, found)]
     return float(expit(max(odds))) if odds else 0.0
 
 
-def spread(doubts: Sequence[float], groups: Sequence[str]) -> list[float]:
-    """The doubts, with all but the first few of each group put down to below the prior."""
-    lowered, seen = list(doubts), Counter[str]()
-    for index in sorted(range(len(doubts)), key=lambda index: -doubts[index]):
+def demote_repeats(probabilities: Sequence[float], groups: Sequence[str]) -> list[float]:
+    """The probabilities, with all but the highest few of each group scaled to below the prior."""
+    lowered, seen = list(probabilities), Counter[str]()
+    for index in sorted(range(len(probabilities)), key=lambda index: -probabilities[index]):
         seen[groups[index]] += 1
         if seen[groups[index]] > PER_GROUP:
             lowered[index] *= PRIOR
     return lowered
 
 
-def signs(record: Record, found: Findings) -> Iterator[tuple[str, Sequence[float]]]:
+def features(record: Record, found: ImagePredictions) -> Iterator[tuple[str, Sequence[float]]]:
     """Each mistake that the image could have, with the evidence on it, in the order of the boxes."""
     for name, threshold in found.thresholds.items():
         if any(box.label == name for box in record.boxes):
-            yield from _signs_of_boxes(record, found, name)
+            yield from _box_features(record, found, name)
         elif (shown := record.shows(name)) is not None:
             yield "absent fire" if shown else "hidden fire", (_margin(found.of(name)[1], threshold),)
 
 
-def _signs_of_boxes(record: Record, found: Findings, name: str) -> Iterator[tuple[str, Sequence[float]]]:
+def _box_features(
+    record: Record, found: ImagePredictions, name: str
+) -> Iterator[tuple[str, Sequence[float]]]:
     (boxes, scores), margin = found.of(name), partial(_margin, threshold=found.thresholds[name])
     own = [box for box in record.boxes if box.label == name]
     labels = np.array([box.xyxy for box in own])

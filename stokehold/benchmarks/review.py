@@ -1,6 +1,6 @@
 """How the `mistakes` view ranks wrong labels, and the fit that gives it its weights.
 
-Labels of real images are spoilt on purpose. Half of the groups fit the weights, and the rest score them.
+Labels of real images are corrupted on purpose. Half of the groups fit the weights, and the rest score them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,16 +15,16 @@ from sklearn.linear_model import LogisticRegression
 from curation.dataset import Box, Record
 from curation.duplicates.groups import file_of, join_near_duplicates, merge_copies
 from curation.review import suspects
-from curation.review.suspects import PRIOR, Findings
+from curation.review.suspects import PRIOR, ImagePredictions
 from curation.settings import SourceSettings
 from curation.sources import reading
 from stokehold.model_files import READY
-from stokehold.review.proposals import findings_of
+from stokehold.review.detectors import predictions_of
 from training.inference.detector import Detector
 from training.inference.int8.calibration import predict
 
 Figures = dict[str, float | str]
-Found = Mapping[str, Findings]
+Found = Mapping[str, ImagePredictions]
 Rank = Callable[[Sequence[Record]], list[Record]]
 
 SOURCES = ("kaggle-fire", "web-fire-voc", "fire-smoke-yolo", "no-fire", "more-no-fire")
@@ -44,14 +44,16 @@ def run(data: Path | None, small: bool) -> Figures:
     records = records[:: len(records) // SMALL_IMAGES] if small else records
     detector = Detector(READY)
     detections = predict(detector, records)
-    return measure(records, {key: findings_of(each, detector.thresholds) for key, each in detections.items()})
+    return measure(
+        records, {key: predictions_of(each, detector.thresholds) for key, each in detections.items()}
+    )
 
 
 def measure(records: Sequence[Record], found: Found) -> Figures:
     def rank(some: Sequence[Record]) -> list[Record]:
-        doubts = [suspects.doubt(record, found[record.id]) for record in some]
-        doubts = suspects.spread(doubts, [record.group for record in some])
-        return [some[index] for index in np.argsort(np.negative(doubts), kind="stable")]
+        probabilities = [suspects.mistake_probability(record, found[record.id]) for record in some]
+        probabilities = suspects.demote_repeats(probabilities, [record.group for record in some])
+        return [some[index] for index in np.argsort(np.negative(probabilities), kind="stable")]
 
     fitting, scoring = halves(records)
     weights = {f"fitted_{kind}": str(fit(kind, fitting, found)) for kind in KINDS}
@@ -67,30 +69,32 @@ def halves(records: Sequence[Record]) -> tuple[list[Record], list[Record]]:
 
 def as_labelled(records: Sequence[Record], rank: Rank) -> Figures:
     ranked = rank(records)
-    places = [place for place, record in enumerate(ranked, 1) if file_of(record).endswith(KNOWN_MISLABEL)]
+    ranks = [
+        position for position, record in enumerate(ranked, 1) if file_of(record).endswith(KNOWN_MISLABEL)
+    ]
     groups = [record.group for record in ranked[:FIRST]]
     return {
-        "known_mislabel_rank": places[0] if places else "not among them",
+        "known_mislabel_rank": ranks[0] if ranks else "not among them",
         f"most_of_one_group_in_first_{FIRST}": max(map(groups.count, groups)),
     }
 
 
 def seeded(records: Sequence[Record], rank: Rank) -> Figures:
     """Each kind of mistake is made in the prior's share of the images, all kinds at once."""
-    places: dict[str, list[int]] = {kind: [] for kind in KINDS}
+    ranks: dict[str, list[int]] = {kind: [] for kind in KINDS}
     for seed in range(TRIALS):
         random, kinds, mixed = np.random.default_rng(seed), {}, []
         for record in records:
             drawn = int(random.random() / PRIOR)
-            wrong = spoil(KINDS[drawn], record, records, random) if drawn < len(KINDS) else None
+            wrong = corrupt(KINDS[drawn], record, records, random) if drawn < len(KINDS) else None
             if wrong:
                 kinds[record.id] = KINDS[drawn]
             mixed.append(wrong or record)
-        for place, record in enumerate(rank(mixed), 1):
+        for position, record in enumerate(rank(mixed), 1):
             if record.id in kinds:
-                places[kinds[record.id]].append(place)
+                ranks[kinds[record.id]].append(position)
     figures: Figures = {"scored_images": len(records)}
-    for kind, own in {**places, "any": list(chain(*places.values()))}.items():
+    for kind, own in {**ranks, "any": list(chain(*ranks.values()))}.items():
         if own:
             figures[f"{kind}_median_rank"] = float(np.median(own))
             figures[f"{kind}_percent_in_first_{FIRST}"] = 100 * float(np.mean(np.less_equal(own, FIRST)))
@@ -98,16 +102,16 @@ def seeded(records: Sequence[Record], rank: Rank) -> Figures:
 
 
 def fit(kind: str, records: Sequence[Record], found: Found) -> tuple[float, ...]:
-    """The labels as they are, against every image spoilt once and weighted down to the prior."""
+    """The labels as they are, against every image corrupted once and weighted down to the prior."""
 
     def rows(record: Record) -> list[Sequence[float]]:
-        return [row for name, row in suspects.signs(record, found[record.id]) if name == kind]
+        return [row for name, row in suspects.features(record, found[record.id]) if name == kind]
 
     random = np.random.default_rng(0)
     images = [own for record in records if (own := rows(record))]
     right = [row for own in images for row in own]
-    spoilt = filter(None, (spoil(kind, record, records, random) for record in records))
-    wrong = [row for record in spoilt for row in rows(record)[-1:]]
+    corrupted = filter(None, (corrupt(kind, record, records, random) for record in records))
+    wrong = [row for record in corrupted for row in rows(record)[-1:]]
     if not right or not wrong:
         return ()
     truth = np.repeat([0, 1], [len(right), len(wrong)])
@@ -116,7 +120,9 @@ def fit(kind: str, records: Sequence[Record], found: Found) -> tuple[float, ...]
     return tuple(round(float(weight), 2) for weight in (*model.intercept_, *model.coef_[0]))
 
 
-def spoil(kind: str, record: Record, records: Sequence[Record], random: np.random.Generator) -> Record | None:
+def corrupt(
+    kind: str, record: Record, records: Sequence[Record], random: np.random.Generator
+) -> Record | None:
     """The record with that mistake, a wrong box last; None if it cannot have it."""
     fires = _fires(record)
     if kind == "hidden fire":

@@ -11,7 +11,7 @@ from stokehold.workspace import Workspace
 from stokehold_core.errors import UserError
 
 if TYPE_CHECKING:
-    from curation.review.label_studio import Project
+    from curation.review.label_studio.project import Project
 
 app = typer.Typer()
 label = typer.Typer(help="Draw and correct boxes in Label Studio.", no_args_is_help=True)
@@ -31,21 +31,22 @@ def start(port: Port = 8080, no_browser: NoBrowser = False) -> None:
     """Run a local server for this workspace until Ctrl-C."""
     import webbrowser
 
-    from curation.review import label_server, ports
+    from curation.review import ports
+    from curation.review.label_studio.server import login_file, running
     from stokehold.review.session import stop_like_ctrl_c
 
     folder, url = Workspace.find().review_state / "label-studio", f"http://{ports.LOOPBACK}:{port}"
     ports.require_free(port)
     print("Starting Label Studio. The first time, it is installed and takes a minute or two.", flush=True)
     stop_like_ctrl_c()
-    with suppress(KeyboardInterrupt), label_server.running(folder, port) as server:
-        print(f"It is at {url}; the email and password are in {label_server.login_file(folder)}")
+    with suppress(KeyboardInterrupt), running(folder, port) as process:
+        print(f"It is at {url}; the email and password are in {login_file(folder)}")
         print(
             "In another terminal, run `stokehold label send`, and later `stokehold label pull`.", flush=True
         )
         if not no_browser:
             webbrowser.open(url)
-        server.wait()
+        process.wait()
         raise UserError(f"Label Studio stopped: see {folder / 'server.log'}. Submitted work is kept")
 
 
@@ -65,23 +66,23 @@ def send(
 ) -> None:
     """Send a view or a source. An image that is already there is not sent again."""
     from curation.review import decisions
-    from stokehold.review.label_queue import Queue
-    from stokehold.review.session import collection_of
+    from stokehold.review.label_queue import LabelQueue
+    from stokehold.review.session import catalogue_of
 
     workspace = Workspace.find()
-    items = collection_of(workspace).items(decisions.read(workspace.decisions))
-    queue = Queue(items, view, source, proposals, workspace, workspace.review_state)
+    items = catalogue_of(workspace).items(decisions.read(workspace.decisions))
+    queue = LabelQueue(items, view, source, proposals, workspace, workspace.review_state)
     print(queue.send(_project(workspace, url, project, create=True), limit))
 
 
 @label.command()
 def pull(url: Url = None, project: Title = None) -> None:
     """Bring the submitted annotations back as decisions."""
-    from stokehold.review.session import collection_of, summarise
+    from stokehold.review.session import catalogue_of, summarise
 
     workspace = Workspace.find()
     target = _project(workspace, url, project, create=False)
-    fires = {record.id for record in collection_of(workspace).records if record.shows("fire")}
+    fires = {record.id for record in catalogue_of(workspace).records if record.shows("fire")}
     new, notes = target.pull(workspace.decisions, fires)
     print(f"Brought back {len(new):,} new decisions.{' Run `dvc repro` to use them.' if new else ''}")
     for note in notes:
@@ -90,18 +91,18 @@ def pull(url: Url = None, project: Title = None) -> None:
 
 
 def _project(workspace: Workspace, url: str | None, title: str | None, create: bool) -> "Project":
-    from curation.review.label_client import Server
-    from curation.review.label_server import read_login
-    from curation.review.label_studio import Project
+    from curation.review.label_studio.client import Connection
+    from curation.review.label_studio.project import Project
+    from curation.review.label_studio.server import read_login
 
     if url:
         if not (token := os.environ.get("LABEL_STUDIO_API_KEY")):
             raise UserError(
                 "put the token from your server's Account & Settings page in LABEL_STUDIO_API_KEY"
             )
-        server = Server(url, token, "check the address, and that the server is running")
+        server = Connection(url, token, "check the address, and that the server is running")
     elif login := read_login(workspace.review_state / "label-studio"):
-        server = Server(login.url, login.token, "run `stokehold label start` in another terminal")
+        server = Connection(login.url, login.token, "run `stokehold label start` in another terminal")
     else:
         raise UserError("run `stokehold label start` in another terminal, or give your own server's --url")
     # Label Studio allows titles of 50 characters.

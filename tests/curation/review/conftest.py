@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from curation.dataset import Box, Record
-from curation.review.catalogue import Collection
+from curation.review.catalogue import Catalogue
 
 
 @pytest.fixture
-def collection(tmp_path):
+def catalogue(tmp_path):
     """Three images with a fire box, one with none, and one that shows a fire but has no box."""
     fire = {"boxes": (Box("fire", (40, 20, 100.333, 90), {"kind": "pool"}),), "labelled": ("fire",)}
     labels = {
@@ -24,7 +24,7 @@ def collection(tmp_path):
         path = tmp_path / f"{name}.jpg"
         Image.fromarray(np.full((120, 160, 3), 50 * number, np.uint8)).save(path)
         records.append(Record(name, path, 160, 120, "web", name, **known))
-    return Collection(records, {("web", "broken.jpg"): ["not an image"]}, {"web": tmp_path})
+    return Catalogue(records, {("web", "broken.jpg"): ["not an image"]}, {"web": tmp_path})
 
 
 @pytest.fixture

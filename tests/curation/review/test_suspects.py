@@ -9,8 +9,8 @@ import pytest
 
 from curation.dataset import Box, Record
 from curation.review import suspects
-from curation.review.catalogue import Collection, in_view, judge
-from curation.review.suspects import Findings, doubt
+from curation.review.catalogue import Catalogue, in_view, measure_items
+from curation.review.suspects import ImagePredictions, mistake_probability
 from stokehold.benchmarks import review
 
 FLAME, ELSEWHERE, SPECK = (100, 100, 220, 260), (400, 100, 520, 260), (600, 400, 610, 412)
@@ -22,7 +22,7 @@ def boxed(*boxes, **attributes):
 
 
 def image(name, labels, seen, group=None, threshold=0.45):
-    found = Findings(
+    found = ImagePredictions(
         np.reshape(list(seen), (-1, 4)),
         np.array(list(seen.values())),
         np.array(["fire"] * len(seen), str),
@@ -32,10 +32,10 @@ def image(name, labels, seen, group=None, threshold=0.45):
 
 
 def ranked(images):
-    items = Collection([record for record, _ in images], {}, {}).items([])
+    items = Catalogue([record for record, _ in images], {}, {}).items([])
     for item, (_, found) in zip(items, images, strict=True):
-        item.findings["m"] = found
-    return [item.record.id for item in in_view(judge(items, "m"), "mistakes")]
+        item.predictions["m"] = found
+    return [item.record.id for item in in_view(measure_items(items, "m"), "mistakes")]
 
 
 WRONG = {
@@ -79,16 +79,16 @@ def test_an_image_with_no_label_or_an_exact_one_has_no_mistake():
 
 @pytest.mark.parametrize("threshold", [0.0, 0.05, 0.45, 1.0])
 def test_a_score_counts_from_the_models_own_threshold(threshold):
-    at_threshold = doubt(*image("a", NO_FIRE, {FLAME: threshold}, threshold=threshold))
+    at_threshold = mistake_probability(*image("a", NO_FIRE, {FLAME: threshold}, threshold=threshold))
     assert at_threshold == pytest.approx(1 / (1 + np.exp(-suspects.WEIGHTS["hidden fire"][0])))
 
 
-def test_the_benchmark_finds_what_it_spoilt_when_the_model_is_perfect():
+def test_the_benchmark_finds_what_it_corrupted_when_the_model_is_perfect():
     cases = [(boxed(FLAME, ELSEWHERE), {FLAME: 0.9, ELSEWHERE: 0.9}), (NO_FIRE, {}), (UNBOXED, {FLAME: 0.9})]
     images = [image(f"{n:03}", *cases[n % 3]) for n in range(300)]
     figures = review.measure([record for record, _ in images], {record.id: found for record, found in images})
     ranks = [figures[f"{kind.replace(' ', '_')}_median_rank"] for kind in suspects.WEIGHTS]
-    assert max(ranks) <= 5  # about four of the 150 are spoilt at a time
+    assert max(ranks) <= 5  # about four of the 150 are corrupted at a time
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from curation import dataset
-from curation.review import tickets
+from curation.review import snapshots
 from stokehold.workspace.paths import RELATIVE
 from stokehold_core import installation
 
@@ -177,9 +177,9 @@ def test_real_sources_are_trained_and_scored_on_with_no_new_rendering(shell, fin
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
 
     doomed = next(each for each in dataset.load(root / "data/curated") if each.split == "train")
-    ticket = tickets.issue(doomed, {})
-    tickets.bring_back(
-        root / RELATIVE.decisions, [tickets.Edit("test:1", ticket, ticket.state("rejected", []))]
+    snapshot = snapshots.take_snapshot(doomed, {})
+    snapshots.save_edits(
+        root / RELATIVE.decisions, [snapshots.Edit("test:1", snapshot, snapshot.state("rejected", []))]
     )
     assert stale(root) == {"curate"}
     shell(root, "dvc", "repro", "curate")

@@ -8,7 +8,7 @@ from curation.dataset import CLASSES
 from curation.formats.label_studio import corners, regions
 from curation.review.catalogue import Item
 from curation.review.decisions import State, Verdict
-from curation.review.tickets import DRAWN, Mark, Ticket
+from curation.review.snapshots import DRAWN, LabelSnapshot, RelativeBox
 from curation.settings import SourceSettings
 from stokehold_core.errors import UserError
 
@@ -37,7 +37,7 @@ CONFIG = f"""<View>
 </View>"""
 
 
-class Reading(NamedTuple):
+class ParsedAnnotation(NamedTuple):
     state: State
     notes: list[str]
 
@@ -54,15 +54,16 @@ def upgraded(config: str) -> str:
 
 def task_of(item: Item, model: str | None) -> dict[str, Any]:
     """Without its picture. With a `model`, its boxes take the place of the labels of its classes."""
-    ticket = item.ticket
-    assert ticket
-    marks, proposals = ticket.marks(), []
+    snapshot = item.snapshot
+    assert snapshot
+    boxes, proposals = snapshot.shown_boxes(), []
     if model:
-        found = item.findings[model]
+        found = item.predictions[model]
         proposals = [
-            Mark(label, ticket.share(xyxy), f"proposal:{model}") for label, xyxy, _ in found.confident()
+            RelativeBox(label, snapshot.to_relative(xyxy), f"proposal:{model}")
+            for label, xyxy, _ in found.confident()
         ]
-        marks = [mark for mark in marks if mark.label not in found.thresholds] + proposals
+        boxes = [box for box in boxes if box.label not in found.thresholds] + proposals
     result: list[Json] = [
         {
             "id": f"box{number}",
@@ -70,25 +71,25 @@ def task_of(item: Item, model: str | None) -> dict[str, Any]:
             "to_name": "image",
             "type": "rectanglelabels",
             "value": {
-                "rectanglelabels": [mark.label],
-                **dict(zip(SIDES, (100 * x for x in mark.xywh), strict=True)),
+                "rectanglelabels": [box.label],
+                **dict(zip(SIDES, (100 * x for x in box.xywh), strict=True)),
             },
         }
-        for number, mark in enumerate(marks)
+        for number, box in enumerate(boxes)
     ]
-    if ticket.shown.verdict == "rejected":
+    if snapshot.shown.verdict == "rejected":
         result.append(
             {"from_name": "verdict", "to_name": "image", "type": "choices", "value": {"choices": [REJECT]}}
         )
-    shapes = [(mark.label, *(round(share, 4) for share in mark.xywh)) for mark in proposals]
+    shapes = [(box.label, *(round(share, 4) for share in box.xywh)) for box in proposals]
     data = {
-        "source": ticket.source,
-        "file": ticket.file,
-        "image_id": ticket.image,
+        "source": snapshot.source,
+        "file": snapshot.file,
+        "image_id": snapshot.image,
         "filed_as": {True: "fire", False: "no-fire", None: "unknown"}[item.record.shows("fire")],
         "proposals": f"{model} {shapes}" if model else "",
-        "origins": {f"box{number}": mark.origin for number, mark in enumerate(marks)},
-        "ticket": ticket.model_dump_json(),
+        "origins": {f"box{number}": box.origin for number, box in enumerate(boxes)},
+        "ticket": snapshot.model_dump_json(),
     }
     return {"data": data, "predictions": [{"model_version": VERSION, "result": result}] if result else []}
 
@@ -98,31 +99,31 @@ def proposer(data: Json) -> str:
     return data.get("proposals", "").rpartition(" [")[0]
 
 
-def read(result: Sequence[Json], data: Json, ticket: Ticket, stays_fire: bool) -> Reading:
+def read(result: Sequence[Json], data: Json, snapshot: LabelSnapshot, stays_fire: bool) -> ParsedAnnotation:
     """`stays_fire`: the lack of a fire box is not enough to make this image no-fire."""
     choices = {choice for each in result for choice in each.get("value", {}).get("choices", ())}
-    marks, others = _marks(result, ticket, data["origins"])
+    boxes, others = _boxes(result, snapshot, data["origins"])
     notes = [f"passed over what is labelled {name!r}" for name in others]
     verdict: Verdict = "rejected" if REJECT in choices else "accepted"
-    state = ticket.state(verdict, marks, ["fire"])
+    state = snapshot.state(verdict, boxes, ["fire"])
     if state.has_box("fire") and NO_FIRE in choices and verdict != "rejected":
         raise UserError(f"it has a fire box, and “{NO_FIRE}” is ticked")
     # A label that we do not know may be another word for fire.
     if state.has_box("fire") or NO_FIRE in choices or not (stays_fire or others or verdict == "rejected"):
-        return Reading(state, notes)
+        return ParsedAnnotation(state, notes)
     if proposer(data):  # the labels were not on the page, so nobody took them away
-        marks += [mark for mark in ticket.marks() if mark.label == "fire"]
+        boxes += [box for box in snapshot.shown_boxes() if box.label == "fire"]
     if verdict != "rejected":
-        verdict = "accepted" if ticket.shown.verdict == "accepted" else "unreviewed"
+        verdict = "accepted" if snapshot.shown.verdict == "accepted" else "unreviewed"
         notes.append(f"not taken as no-fire: box the fire, or tick “{NO_FIRE}”")
-    return Reading(ticket.state(verdict, marks), notes)
+    return ParsedAnnotation(snapshot.state(verdict, boxes), notes)
 
 
-def _marks(
-    result: Sequence[Json], ticket: Ticket, origins: Mapping[str, str]
-) -> tuple[list[Mark], list[str]]:
+def _boxes(
+    result: Sequence[Json], snapshot: LabelSnapshot, origins: Mapping[str, str]
+) -> tuple[list[RelativeBox], list[str]]:
     """The fire and smoke regions, and the other labels. A relation, a choice or a text is no region."""
-    marks, others = [], set()
+    boxes, others = [], set()
     for key, region in regions(result).items():
         if not region.keys() & {"x", "points", "vertices", "rle", "imageDataURL"}:
             continue
@@ -131,10 +132,10 @@ def _marks(
             raise UserError("a region has no label: make it fire or smoke")
         for name in names:
             if meant := class_names.meaning(name, SourceSettings()).intersection(CLASSES):
-                if not (xyxy := corners(region, *ticket.size)):
+                if not (xyxy := corners(region, *snapshot.size)):
                     raise UserError(f"{name!r} is marked with a shape that has no extent: draw a box instead")
-                xywh = ticket.share(xyxy)
-                marks += [Mark(label, xywh, origins.get(str(key), DRAWN)) for label in sorted(meant)]
+                xywh = snapshot.to_relative(xyxy)
+                boxes += [RelativeBox(label, xywh, origins.get(str(key), DRAWN)) for label in sorted(meant)]
             else:
                 others.add(name)
-    return marks, sorted(others)
+    return boxes, sorted(others)

@@ -11,7 +11,7 @@ SAVED, UNDONE, UNCHANGED, NOT_SAVED = "Saved", "Undone", "Unchanged", "Not saved
 FIRE_WITHOUT_BOX = {True: ": fire, unboxed", False: ": no fire", None: ": no label"}
 
 
-class Notice(NamedTuple):
+class Message(NamedTuple):
     outcome: str
     about: str  # an image's name, or nothing
     text: str
@@ -20,24 +20,24 @@ class Notice(NamedTuple):
         return ": ".join(filter(None, self))
 
 
-def refused(item: Item, why: str) -> Notice:
-    return Notice(NOT_SAVED, _name(item), f"{why}.")
+def refused(item: Item, why: str) -> Message:
+    return Message(NOT_SAVED, _name(item), f"{why}.")
 
 
-def confirmed(item: Item, outcome: str, note: str) -> Notice:
-    return Notice(outcome, _name(item), f"{_describe(item)}. {note}".strip())
+def confirmed(item: Item, outcome: str, note: str) -> Message:
+    return Message(outcome, _name(item), f"{_describe(item)}. {note}".strip())
 
 
-def merged(notices: Sequence[Notice], most: int) -> list[Notice]:
+def merged(messages: Sequence[Message], most: int) -> list[Message]:
     """One for all the images that fared alike, with what was not saved first."""
     alike = defaultdict(list)
-    for outcome, about, text in sorted(notices, key=lambda notice: notice.outcome != NOT_SAVED):
+    for outcome, about, text in sorted(messages, key=lambda message: message.outcome != NOT_SAVED):
         alike[outcome, text].append(about)
     few = [
-        Notice(outcome, names[0] if len(names) == 1 else f"{len(names):,} images", text)
+        Message(outcome, names[0] if len(names) == 1 else f"{len(names):,} images", text)
         for (outcome, text), names in alike.items()
     ]
-    return few if len(few) <= most else [*few[:most], Notice("", "", "The terminal lists the other images.")]
+    return few if len(few) <= most else [*few[:most], Message("", "", "The terminal lists the other images.")]
 
 
 def badge(item: Item) -> str:

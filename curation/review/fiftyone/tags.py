@@ -1,13 +1,14 @@
-"""What was tagged, or drawn under Annotate, as an action. What is not safe to obey is explained."""
+"""What was tagged, or drawn under Annotate, as an action. What is not safe to save is explained."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from curation.dataset import CLASSES
-from curation.review import actions
-from curation.review.actions import Change, Screen
 from curation.review.decisions import State
-from curation.review.fiftyone_samples import (
+from curation.review.fiftyone import actions
+from curation.review.fiftyone.actions import Change, Screen
+from curation.review.fiftyone.history import History
+from curation.review.fiftyone.samples import (
     ACCEPTED,
     BADGE,
     LABELS,
@@ -16,11 +17,10 @@ from curation.review.fiftyone_samples import (
     REJECTED,
     Document,
     boxes_in,
-    mark_of,
     proposal_fields,
+    relative_box,
 )
-from curation.review.history import History
-from curation.review.tickets import Mark, Ticket
+from curation.review.snapshots import LabelSnapshot, RelativeBox
 from stokehold_core.errors import UserError
 
 WORDS = (ACCEPTED, REJECTED, NO_FIRE)
@@ -29,7 +29,7 @@ SPELLINGS = {"accept": ACCEPTED, "reject": REJECTED, "nofire": NO_FIRE}
 
 def change_of(sample: Document, screen: Screen, history: History) -> Change | None:
     """None if the labels and the tags are as they were written."""
-    had, has = {_tag_of(screen.ticket.shown)} - {None}, _tags([sample]) & {*WORDS}
+    had, has = {_tag_of(screen.snapshot.shown)} - {None}, _tags([sample]) & {*WORDS}
     for word, action in ((REJECTED, actions.reject), (NO_FIRE, actions.rule_out_fire)):
         if word in has - had:
             return action(screen)
@@ -39,14 +39,14 @@ def change_of(sample: Document, screen: Screen, history: History) -> Change | No
         return actions.approve(screen)
     if had - has:
         return _untagged(screen, history)
-    return None if _as_shown(screen.ticket, screen.labels) else actions.redraw(screen)
+    return None if _as_shown(screen.snapshot, screen.labels) else actions.redraw(screen)
 
 
-def labels_are_as_shown(sample: Document, ticket: Ticket) -> bool:
-    """Whether the sample's labels are the ticket's, and have no tag."""
+def labels_are_as_shown(sample: Document, snapshot: LabelSnapshot) -> bool:
+    """Whether the sample's labels are the snapshot's, and have no tag."""
     boxes = boxes_in(sample, [LABELS])
-    marks = list(map(mark_of, boxes))
-    return all(mark.label in CLASSES for mark in marks) and _as_shown(ticket, marks) and not _tags(boxes)
+    edited = list(map(relative_box, boxes))
+    return all(box.label in CLASSES for box in edited) and _as_shown(snapshot, edited) and not _tags(boxes)
 
 
 def own_tags(sample: Document) -> list[str]:
@@ -65,13 +65,13 @@ def _label_tags(sample: Document, screen: Screen, words: set[str]) -> Change:
         return actions.rule_out_fire(screen)
     if removed := _tagged(sample, [LABELS], REJECTED):
         change = actions.remove_boxes(screen._replace(selected=removed))
-        if screen.ticket.shown.has_box("fire") and not change.state.has_box("fire"):
+        if screen.snapshot.shown.has_box("fire") and not change.state.has_box("fire"):
             raise UserError(
                 "that tag was on every fire box. Press “Reject image”, “No fire here” or “Remove box”"
             )
         return change
     proposed = _tagged(sample, proposal_fields(sample), ACCEPTED)
-    sweeping = ACCEPTED in on_badge and (not proposed or screen.ticket.shown.rules_out("fire"))
+    sweeping = ACCEPTED in on_badge and (not proposed or screen.snapshot.shown.rules_out("fire"))
     if sweeping or _tagged(sample, [LABELS], ACCEPTED):
         note = "The model's boxes were not added: “Accept box” does that." if proposed else ""
         return actions.approve(screen)._replace(note=note)
@@ -85,17 +85,17 @@ def _label_tags(sample: Document, screen: Screen, words: set[str]) -> Change:
 
 
 def _untagged(screen: Screen, history: History) -> Change:
-    ticket = screen.ticket
-    word = _tag_of(ticket.shown)
+    snapshot = screen.snapshot
+    word = _tag_of(snapshot.shown)
     if word != ACCEPTED:
         return history.undo(screen, lambda state: _tag_of(state) == word)
-    if (state := ticket.state("unreviewed", screen.labels)).verdict != "unreviewed":
+    if (state := snapshot.state("unreviewed", screen.labels)).verdict != "unreviewed":
         raise UserError("its boxes were changed, so it stays accepted. Press “Undo”")
     return Change(state)
 
 
-def _as_shown(ticket: Ticket, marks: Iterable[Mark]) -> bool:
-    return {box.shape for box in ticket.boxes(marks)} == {box.shape for box in ticket.shown.boxes}
+def _as_shown(snapshot: LabelSnapshot, boxes: Iterable[RelativeBox]) -> bool:
+    return {box.shape for box in snapshot.labels(boxes)} == {box.shape for box in snapshot.shown.boxes}
 
 
 def _tag_of(state: State) -> str | None:
@@ -108,8 +108,8 @@ def _all_labels(sample: Document) -> list[Document]:
     return [sample.get(BADGE) or {}, *boxes_in(sample, [LABELS, MASKS, *proposal_fields(sample)])]
 
 
-def _tagged(sample: Document, names: Iterable[str], word: str) -> list[Mark]:
-    return [mark_of(box) for box in boxes_in(sample, names) if word in _tags([box])]
+def _tagged(sample: Document, names: Iterable[str], word: str) -> list[RelativeBox]:
+    return [relative_box(box) for box in boxes_in(sample, names) if word in _tags([box])]
 
 
 def _tags(documents: Iterable[Document]) -> set[str]:

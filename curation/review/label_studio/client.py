@@ -17,7 +17,7 @@ from stokehold_core.errors import UserError
 TIMEOUT = httpx.Timeout(600, connect=10)
 
 
-class Server:
+class Connection:
     """`token` is a legacy token or a personal access token. `remedy` says what to do if nothing answers."""
 
     def __init__(self, url: str, token: str, remedy: str) -> None:
@@ -33,11 +33,11 @@ class Server:
 
     @cached_property
     def client(self) -> LabelStudio:
-        """Use it under `explained`. It never retries, since a repeated import would double the tasks."""
+        """Use it under `user_errors`. It never retries, since a repeated import would double the tasks."""
         return LabelStudio(base_url=self.url, api_key=self.token, httpx_client=self.http, max_retries=0)
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def user_errors(self) -> Iterator[None]:
         stranger = f"{self.url} does not answer as Label Studio does: {self.remedy}"
         try:
             yield

@@ -2,7 +2,7 @@ name: "@stokehold/review"
 description: Review actions that are saved as Stokehold's decisions
 js_bundle: page.js
 operators:
-  - notices
+  - messages
   - approve_selected
   - approve_open
   - no_fire_selected

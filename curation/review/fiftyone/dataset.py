@@ -9,10 +9,12 @@ from typing import Any
 
 from curation.dataset import CLASSES
 from curation.review.catalogue import VIEWS
-from curation.review.fiftyone_samples import (
+from curation.review.fiftyone.messages import FIRE_WITHOUT_BOX
+from curation.review.fiftyone.samples import (
     ACCEPTED,
     BADGE,
     BOX_ATTRIBUTES,
+    CONFLICTING,
     LABELS,
     LAYOUT,
     LISTS,
@@ -20,11 +22,9 @@ from curation.review.fiftyone_samples import (
     NO_FIRE,
     RANKS,
     REJECTED,
-    RIVALS,
     TEXTS,
     found_field,
 )
-from curation.review.notices import FIRE_WITHOUT_BOX
 from stokehold_core.errors import UserError
 
 NUMBERS = ("mistake", "fire_score", "misses", "false_alarms")
@@ -52,7 +52,7 @@ def open_dataset(folder: Path, name: str) -> Any:
         FIFTYONE_DO_NOT_TRACK="true",
         FIFTYONE_EXECUTION_STORE_NOTIFICATION_SERVICE_DISABLED="true",
         FIFTYONE_LOGGING_LEVEL="WARNING",
-        FIFTYONE_PLUGINS_DIR=str(Path(__file__).parent / "fiftyone_plugins"),
+        FIFTYONE_PLUGINS_DIR=str(Path(__file__).parent / "plugins"),
         FIFTYONE_PLUGINS_CACHE_ENABLED="true",
         FIFTYONE_SERVER="1",
     )
@@ -87,11 +87,11 @@ def _add_fields(dataset: Any, found: Sequence[str]) -> None:
 
     dataset.media_type = "image"
     dataset.add_sample_field(BADGE, fo.EmbeddedDocumentField, embedded_doc_type=fo.Classification)
-    for name in (LABELS, MASKS, RIVALS, *found):
+    for name in (LABELS, MASKS, CONFLICTING, *found):
         dataset.add_sample_field(name, fo.EmbeddedDocumentField, embedded_doc_type=fo.Detections)
     for name, kind in BOX_ATTRIBUTES.items():
         dataset.add_sample_field(f"{LABELS}.detections.{name}", getattr(fo, kind))
-    dataset.add_sample_field(f"{RIVALS}.detections.version", fo.StringField)
+    dataset.add_sample_field(f"{CONFLICTING}.detections.version", fo.StringField)
     for name in (*TEXTS, "ticket", "stamp"):
         dataset.add_sample_field(name, fo.StringField)
     for name in LISTS:
@@ -119,7 +119,7 @@ def _arrange_app(dataset: Any, found: Sequence[str]) -> None:
 
     groups = {
         "tags": ["tags", "_label_tags"],
-        "labels": [BADGE, LABELS, *found, MASKS, RIVALS],
+        "labels": [BADGE, LABELS, *found, MASKS, CONFLICTING],
         "image": [*TEXTS, *LISTS],
         "model": NUMBERS,
         "metadata": [f"metadata.{key}" for key in fo.ImageMetadata._fields if key != "_cls"],
@@ -130,12 +130,12 @@ def _arrange_app(dataset: Any, found: Sequence[str]) -> None:
         for name, paths in groups.items()
     ]
     dataset.app_config.color_scheme = fo.ColorScheme(color_by="value", opacity=0.6, fields=_colours(found))
-    dataset.app_config.active_fields = fo.ActiveFields(paths=[BADGE, LABELS, *found[:1], RIVALS])
+    dataset.app_config.active_fields = fo.ActiveFields(paths=[BADGE, LABELS, *found[:1], CONFLICTING])
 
 
 def _colours(found: Sequence[str]) -> list[dict[str, Any]]:
     """A box has its field's colour, and a badge that of its status."""
-    boxes = {LABELS: GREEN, RIVALS: YELLOW} | dict(zip(found, cycle(FOUND_COLOURS), strict=False))
+    boxes = {LABELS: GREEN, CONFLICTING: YELLOW} | dict(zip(found, cycle(FOUND_COLOURS), strict=False))
     values = {path: dict.fromkeys(CLASSES, colour) for path, colour in boxes.items()}
     values[BADGE] = {
         status + fire: colour

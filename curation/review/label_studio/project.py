@@ -10,12 +10,13 @@ from PIL import Image
 from tqdm import tqdm
 
 from curation.media.images import read_image
-from curation.review import decisions, label_tasks
+from curation.review import decisions
 from curation.review.catalogue import Item
 from curation.review.decisions import Decision
-from curation.review.label_client import Server
-from curation.review.label_tasks import Json, Reading
-from curation.review.tickets import Edit, Ticket, bring_back
+from curation.review.label_studio import tasks
+from curation.review.label_studio.client import Connection
+from curation.review.label_studio.tasks import Json, ParsedAnnotation
+from curation.review.snapshots import Edit, LabelSnapshot, save_edits
 from stokehold_core.errors import UserError
 
 BATCH = 50  # the server takes at most 100 files in a request
@@ -31,10 +32,10 @@ class Task(NamedTuple):
 
 
 class Proposer(NamedTuple):
-    """A model's name, and the call that gives images its findings."""
+    """A model's name, and the call that gives items its predictions."""
 
     name: str
-    complete: Callable[[Sequence[Item]], object]
+    predict_missing: Callable[[Sequence[Item]], object]
 
 
 class Sent(NamedTuple):
@@ -48,8 +49,8 @@ class Pulled(NamedTuple):
 
 
 class Project:
-    def __init__(self, server: Server, title: str, create: bool) -> None:
-        with server.explained():
+    def __init__(self, server: Connection, title: str, create: bool) -> None:
+        with server.user_errors():
             projects = server.client.projects
             similar: Iterable[Any] = projects.list(title=title)
             project: Any = next((each for each in similar if each.title == title), None)
@@ -60,24 +61,24 @@ class Project:
             if project is None:
                 project = projects.create(
                     title=title,
-                    label_config=label_tasks.CONFIG,
+                    label_config=tasks.CONFIG,
                     show_collab_predictions=True,
-                    request_options={"additional_body_parameters": {"model_version": label_tasks.VERSION}},
+                    request_options={"additional_body_parameters": {"model_version": tasks.VERSION}},
                 )
             elif 'RectangleLabels name="boxes"' not in project.label_config:
                 raise UserError(
                     f"the project {title!r} was not made by Stokehold: name another with --project"
                 )
-            elif (config := label_tasks.upgraded(project.label_config)) != project.label_config:
+            elif (config := tasks.upgraded(project.label_config)) != project.label_config:
                 projects.update(project.id, label_config=config)
         self.server, self.id = server, project.id
         self.url = f"{server.url}/projects/{self.id}/data"
 
     def tasks(self) -> Iterator[Task]:
         """Those that Stokehold sent."""
-        with self.server.explained():
-            tasks: Iterable[Any] = self.server.client.tasks.list(project=self.id, page_size=PAGE)
-            for task in tasks:
+        with self.server.user_errors():
+            listed: Iterable[Any] = self.server.client.tasks.list(project=self.id, page_size=PAGE)
+            for task in listed:
                 if task.data.keys() >= {"ticket", "image_id"}:
                     annotations = task.annotations or []
                     yield Task(task.id, task.data, annotations, bool(annotations or task.drafts))
@@ -96,16 +97,14 @@ class Project:
         """
         there, name = {task.data["image_id"]: task for task in self.tasks()}, model.name if model else None
         wanted = {item.record.id for item in items}
-        wanted |= {image for image, task in there.items() if label_tasks.proposer(task.data) == name}
+        wanted |= {image for image, task in there.items() if tasks.proposer(task.data) == name}
         known = {item.record.id: item for item in (*items, *others) if item.record.id in wanted}
         waiting = [item for image, item in known.items() if image in there and not there[image].begun]
         new = [item for item in items if item.record.id not in there][:limit]
         if model:
-            model.complete([*waiting, *new])
-        with self.server.explained():
-            renewed = self._renew(
-                [(there[item.record.id], label_tasks.task_of(item, name)) for item in waiting]
-            )
+            model.predict_missing([*waiting, *new])
+        with self.server.user_errors():
+            renewed = self._renew([(there[item.record.id], tasks.task_of(item, name)) for item in waiting])
             self._add(new, name)
         return Sent(len(new), renewed)
 
@@ -118,20 +117,20 @@ class Project:
         earlier = decisions.read(decisions_file)
         no_fire = {each.by for each in earlier if each.verdict == "accepted" and each.rules_out("fire")}
         for task in self.tasks():
-            place = f"{task.data.get('file')!r}, {self.url}?task={task.id}"
+            where = f"{task.data.get('file')!r}, {self.url}?task={task.id}"
             for annotation in (each for each in task.annotations if not each["was_cancelled"]):
                 by = f"label-studio:{annotation['id']}@{annotation['created_at']}"
                 try:
-                    ticket = Ticket.model_validate_json(task.data["ticket"])
-                    reading = _read(task, ticket, annotation, ticket.image in fires, by in no_fire)
+                    snapshot = LabelSnapshot.model_validate_json(task.data["ticket"])
+                    parsed = _read(task, snapshot, annotation, snapshot.image in fires, by in no_fire)
                 except UserError as error:
-                    notes.append(f"Not pulled: {place}: {error}")
+                    notes.append(f"Not pulled: {where}: {error}")
                 except (ValueError, TypeError, LookupError, AttributeError):
-                    notes.append(f"Not pulled: {place}: the task or its annotation is damaged")
+                    notes.append(f"Not pulled: {where}: the task or its annotation is damaged")
                 else:
-                    edits.append(Edit(by, ticket, reading.state))
-                    notes += [f"{place}: {note}" for note in reading.notes]
-        return Pulled(bring_back(decisions_file, edits), notes)
+                    edits.append(Edit(by, snapshot, parsed.state))
+                    notes += [f"{where}: {note}" for note in parsed.notes]
+        return Pulled(save_edits(decisions_file, edits), notes)
 
     def _renew(self, pairs: Sequence[tuple[Task, dict[str, Any]]]) -> int:
         """A new task takes the old one's place, so a page left open cannot submit old boxes as the new."""
@@ -153,24 +152,26 @@ class Project:
             for batch in batched(items, BATCH):
                 files = {f"{number}.jpg": _jpeg(item.record.path) for number, item in enumerate(batch)}
                 addresses = self.server.upload(self.id, files)
-                tasks = [label_tasks.task_of(item, model) for item in batch]
-                for task, name in zip(tasks, files, strict=True):
+                new = [tasks.task_of(item, model) for item in batch]
+                for task, name in zip(new, files, strict=True):
                     task["data"]["image"] = addresses[name]
-                self._import(tasks)
+                self._import(new)
                 progress.update(len(batch))
 
-    def _import(self, tasks: Sequence[Any]) -> None:
-        self.server.client.projects.import_tasks(self.id, request=tasks)
+    def _import(self, new: Sequence[Any]) -> None:
+        self.server.client.projects.import_tasks(self.id, request=new)
 
 
-def _read(task: Task, ticket: Ticket, annotation: Json, filed_as_fire: bool, was_no_fire: bool) -> Reading:
-    boxed = ticket.shown.has_box("fire")
-    stays_fire = boxed or (filed_as_fire and not ticket.shown.rules_out("fire"))
+def _read(
+    task: Task, snapshot: LabelSnapshot, annotation: Json, filed_as_fire: bool, was_no_fire: bool
+) -> ParsedAnnotation:
+    boxed = snapshot.shown.has_box("fire")
+    stays_fire = boxed or (filed_as_fire and not snapshot.shown.rules_out("fire"))
     # Tasks without `filed_as` had a page with no choice to tick. There, deleting the labels said "no fire",
     # and what has been pulled as no-fire stands.
-    if "filed_as" not in task.data and (was_no_fire or (boxed and not label_tasks.proposer(task.data))):
+    if "filed_as" not in task.data and (was_no_fire or (boxed and not tasks.proposer(task.data))):
         stays_fire = False
-    return label_tasks.read(annotation["result"], task.data, ticket, stays_fire)
+    return tasks.read(annotation["result"], task.data, snapshot, stays_fire)
 
 
 def _jpeg(path: Path) -> bytes:

@@ -20,8 +20,7 @@ from curation import dataset
 from curation.dataset import Box, Record
 from curation.review import decisions
 from stokehold.model_files import READY
-from stokehold.review.proposals import Opinion
-from stokehold.review.session import STATE
+from stokehold.review.detectors import CachedDetector
 from stokehold.workspace import scaffold
 from stokehold.workspace.paths import RELATIVE
 from training.inference.detections import Detections, save_predictions
@@ -81,7 +80,7 @@ def make_workspace(root, images=IMAGES, predicted=True):
             name: Detections(np.reshape(boxes, (-1, 4)), np.full(len(boxes), 0.9), np.zeros(len(boxes), int))
             for name, (_, boxes) in images.items()
         }
-        cache = Opinion(READY, None, root / STATE / "predictions").cache
+        cache = CachedDetector(READY, None, root / RELATIVE.review_state / "predictions").cache
         save_predictions(cache, found, {"thresholds": {"fire": 0.5}})
     return root
 
@@ -415,6 +414,6 @@ def test_a_second_workspace_is_independent_and_leaves_the_users_fiftyone_alone(a
     assert [each.verdict for each in app.decided() if each.image == "fire4"] == ["accepted"]
     app.shows("fire1", "unreviewed")
     # The user's own FiftyOne would join a service named "db".
-    assert any(str(root / STATE / "fiftyone") in command for command in commands)
+    assert any(str(root / RELATIVE.review_state / "fiftyone") in command for command in commands)
     assert not any("db" in command for command in commands)
     assert [each.name for each in (home / ".fiftyone").rglob("*.*")] == ["config.json"]

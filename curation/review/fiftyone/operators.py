@@ -7,14 +7,14 @@ from typing import Any, ClassVar, NamedTuple
 from fiftyone.core.json import stringify
 from fiftyone.operators import Operator, OperatorConfig, types
 
-from curation.review import actions
-from curation.review.actions import Action
-from curation.review.fiftyone_board import Board
-from curation.review.fiftyone_samples import Document
-from curation.review.notices import NOT_SAVED, SAVED, UNDONE, Notice, merged
+from curation.review.fiftyone import actions
+from curation.review.fiftyone.actions import Action
+from curation.review.fiftyone.messages import NOT_SAVED, SAVED, UNDONE, Message, merged
+from curation.review.fiftyone.samples import Document
+from curation.review.fiftyone.sync import SyncedDataset
 from stokehold_core.errors import UserError
 
-# An action of None is the undo, which the board makes from the decisions.
+# An action of None is the undo, which needs the whole history and not only the image.
 BUTTONS: dict[str, tuple[str, Action | None]] = {
     "approve": ("Labels are right", actions.approve),
     "no_fire": ("No fire here", actions.rule_out_fire),
@@ -28,30 +28,30 @@ MOST_MESSAGES = 3
 MOST_REDRAWN = 200  # only an open image needs it, and one click on more than this is made in the grid
 
 
-class News(NamedTuple):
-    notices: Sequence[Notice]
+class PageUpdate(NamedTuple):
+    messages: Sequence[Message]
     samples: Sequence[Document]
 
 
 class Session:
     """What the operators act on. FiftyOne makes them itself, so it cannot be handed to them."""
 
-    board: ClassVar[Board]
-    pages: ClassVar[set[asyncio.Queue[News]]] = set()
+    synced: ClassVar[SyncedDataset]
+    pages: ClassVar[set[asyncio.Queue[PageUpdate]]] = set()
 
     @classmethod
-    def publish(cls, notices: Sequence[Notice]) -> News:
+    def publish(cls, messages: Sequence[Message]) -> PageUpdate:
         """To the terminal."""
-        for notice in notices:
-            print(notice, flush=True)
-        return News(notices, stringify(cls.board.changed(MOST_REDRAWN)))
+        for message in messages:
+            print(message, flush=True)
+        return PageUpdate(messages, stringify(cls.synced.changed(MOST_REDRAWN)))
 
     @classmethod
-    def tell(cls, notices: Sequence[Notice]) -> None:
-        """The terminal, and every open page."""
-        if any(news := cls.publish(notices)):
+    def broadcast(cls, messages: Sequence[Message]) -> None:
+        """To the terminal, and to every open page."""
+        if any(update := cls.publish(messages)):
             for page in cls.pages:
-                page.put_nowait(news)
+                page.put_nowait(update)
 
 
 class Button(Operator):
@@ -72,32 +72,32 @@ class Button(Operator):
 
     async def execute(self, ctx: Any) -> None:
         """A coroutine, so that FiftyOne runs it between requests and not in a thread."""
-        board, action = Session.board, BUTTONS[self.key][1]
+        synced, action = Session.synced, BUTTONS[self.key][1]
         ids = [ctx.current_sample] if ctx.current_sample else ctx.selected
         boxes = {label["label_id"] for label in ctx.selected_labels}
         try:
-            if ctx.dataset_name != board.dataset.name:
-                raise UserError(f"this review is of {board.dataset.name}. Choose it at the top of the page.")
-            notices = board.settle()
-            notices += board.act(action, ids, boxes, ctx.active_fields) if action else board.undo(ids)
+            if ctx.dataset_name != synced.dataset.name:
+                raise UserError(f"this review is of {synced.dataset.name}. Choose it at the top of the page.")
+            messages = synced.save_edits()
+            messages += synced.act(action, ids, boxes, ctx.active_fields) if action else synced.undo(ids)
         except UserError as error:
-            notices = [Notice(NOT_SAVED, "", str(error))]
-        _show(ctx, Session.publish(notices))
-        if any(notice.outcome != NOT_SAVED for notice in notices):
+            messages = [Message(NOT_SAVED, "", str(error))]
+        _show(ctx, Session.publish(messages))
+        if any(message.outcome != NOT_SAVED for message in messages):
             ctx.ops.clear_selected_labels()
             if not ctx.current_sample:
                 ctx.ops.clear_selected_samples()
 
 
-class Notices(Operator):
+class Messages(Operator):
     """Runs for as long as a page is open, to tell it what came of a tag or a drawing."""
 
     @property
     def config(self) -> OperatorConfig:
-        return OperatorConfig("notices", unlisted=True, on_dataset_open=True, execute_as_generator=True)
+        return OperatorConfig("messages", unlisted=True, on_dataset_open=True, execute_as_generator=True)
 
     async def execute(self, ctx: Any) -> AsyncIterator[Any]:
-        Session.pages.add(page := asyncio.Queue[News]())
+        Session.pages.add(page := asyncio.Queue[PageUpdate]())
         try:
             while True:
                 for request in _show(ctx, await page.get()):
@@ -108,16 +108,16 @@ class Notices(Operator):
 
 def register(plugin: Any) -> None:
     """FiftyOne passes over an operator that fiftyone.yml does not list."""
-    plugin.register(Notices)
+    plugin.register(Messages)
     for key in BUTTONS:
         for in_grid in (True, False):
             plugin.register(type(key, (Button,), {"key": key, "in_grid": in_grid}))
 
 
-def _show(ctx: Any, news: News) -> list[Any]:
-    redraw = ctx.trigger("@stokehold/review/redraw", {"samples": news.samples})
+def _show(ctx: Any, update: PageUpdate) -> list[Any]:
+    redraw = ctx.trigger("@stokehold/review/redraw", {"samples": update.samples})
     messages = [
-        ctx.ops.notify(str(notice), COLOURS.get(notice.outcome, "info"))
-        for notice in merged(news.notices, MOST_MESSAGES)
+        ctx.ops.notify(str(message), COLOURS.get(message.outcome, "info"))
+        for message in merged(update.messages, MOST_MESSAGES)
     ]
     return [redraw, *messages]

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from curation.review.actions import Change, Screen
 from curation.review.decisions import SOURCE, Decision, State
-from curation.review.tickets import Ticket
+from curation.review.fiftyone.actions import Change, Screen
+from curation.review.snapshots import LabelSnapshot
 from stokehold_core.errors import UserError
 
 
@@ -15,22 +15,24 @@ class History:
 
     def undo(self, screen: Screen, unwanted: Callable[[State], bool] = lambda _: False) -> Change:
         """Take the last decision back, and those before it for as long as they are `unwanted`."""
-        ticket = screen.ticket
-        if not (last := self._last(ticket.after)):
+        snapshot = screen.snapshot
+        if not (last := self._last(snapshot.after)):
             raise UserError("there is no decision to undo")
         # Of two that conflict, the later one is taken back by standing by the other.
-        rivals = [each for each in ticket.after if self._last([each]) != last]
-        earlier = self._last(rivals or last.after)
+        conflicting = [each for each in snapshot.after if self._last([each]) != last]
+        earlier = self._last(conflicting or last.after)
         while earlier and unwanted(earlier):
             earlier = self._last(earlier.after)
-        state = earlier.state if earlier and earlier.verdict != "unreviewed" else ticket.original
+        state = earlier.state if earlier and earlier.verdict != "unreviewed" else snapshot.original
         return Change(state, restores=earlier.id if earlier else SOURCE)
 
-    def last_click(self, tickets: Iterable[Ticket], tool: str) -> list[str]:
+    def last_click(self, snapshots: Iterable[LabelSnapshot], tool: str) -> list[str]:
         """The images of the latest click in `tool` that has not been taken back."""
-        standing = [last for each in tickets if (last := self._last(each.after)) and last.by.startswith(tool)]
-        latest = self._last([each.id for each in standing])
-        return [each.image for each in standing if latest and each.by == latest.by]
+        last_ones = [
+            last for each in snapshots if (last := self._last(each.after)) and last.by.startswith(tool)
+        ]
+        latest = self._last([each.id for each in last_ones])
+        return [each.image for each in last_ones if latest and each.by == latest.by]
 
     def _last(self, ids: Iterable[str]) -> Decision | None:
         """The one that was written last or, if that is an undo, the one that it restored."""

@@ -1,4 +1,4 @@
-"""The workspace's detectors as a second opinion on the images under review."""
+"""The workspace's detectors and their predictions on the images under review."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,23 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from curation.review.catalogue import Item
-from curation.review.suspects import Findings
+from curation.review.suspects import ImagePredictions
 from stokehold.model_files import READY, find_model
 from stokehold.workspace import Workspace
 from stokehold_core.errors import UserError
 from training.inference.detections import Detections, load_predictions, model_digest, save_predictions
 
 
-class Opinion:
+class CachedDetector:
     """One model's detections: the pipeline's own, and those made for review, kept until the model changes."""
 
-    def __init__(self, model_file: Path, pipelines: Path | None, cache: Path) -> None:
+    def __init__(self, model_file: Path, pipeline_predictions: Path | None, cache: Path) -> None:
         self.name, self.model_file = model_file.stem, model_file
         digest = model_digest(model_file)
         self.cache = cache / f"{digest}.json"
         self.known: dict[str, Detections] = {}
         self.thresholds: Mapping[str, float] = {}
-        for path in (pipelines, self.cache):
+        for path in (pipeline_predictions, self.cache):
             if path and path.exists():
                 predictions, facts = load_predictions(path)
                 # The pipeline's file is the earlier model's until `dvc repro` has reached `predict`.
@@ -32,11 +32,11 @@ class Opinion:
     def attach(self, items: Sequence[Item]) -> None:
         for item in items:
             if (found := self.known.get(item.record.id)) is not None:
-                item.findings[self.name] = findings_of(found, self.thresholds)
+                item.predictions[self.name] = predictions_of(found, self.thresholds)
 
-    def complete(self, items: Sequence[Item]) -> list[Item]:
+    def predict_missing(self, items: Sequence[Item]) -> list[Item]:
         """Run the model on those of the items that it has not seen, and give them back."""
-        unseen = [item for item in items if item.ticket and item.record.id not in self.known]
+        unseen = [item for item in items if item.snapshot and item.record.id not in self.known]
         if unseen:
             from training.models.trained import Model
 
@@ -50,27 +50,27 @@ class Opinion:
         return unseen
 
 
-def ready_opinion(state: Path) -> Opinion:
+def ready_detector(state: Path) -> CachedDetector:
     """For where no detector has been trained yet."""
     print("There is no trained detector here, so the ready model ranks the images.", flush=True)
-    opinion = Opinion(READY, None, state / "predictions")
-    opinion.name = "ready"
-    return opinion
+    detector = CachedDetector(READY, None, state / "predictions")
+    detector.name = "ready"
+    return detector
 
 
-def findings_of(found: Detections, thresholds: Mapping[str, float]) -> Findings:
-    return Findings(found.boxes, found.scores, np.array(list(thresholds))[found.labels], thresholds)
+def predictions_of(found: Detections, thresholds: Mapping[str, float]) -> ImagePredictions:
+    return ImagePredictions(found.boxes, found.scores, np.array(list(thresholds))[found.labels], thresholds)
 
 
-def opinions_of(workspace: Workspace | None, first: str | None, state: Path) -> Sequence[Opinion]:
+def detectors_of(workspace: Workspace | None, first: str | None, state: Path) -> Sequence[CachedDetector]:
     """The named model, then the workspace's other trained models that draw boxes."""
     files: dict[Path, Path | None] = {find_model(first).resolve(): None} if first else {}
     for name, settings in workspace.settings.models.items() if workspace else ():
         assert workspace
         if settings.draws_boxes and (file := workspace.model(name).weights).exists():
             files[file.resolve()] = workspace.model(name).predictions
-    opinions: dict[str, Opinion] = {}
+    detectors: dict[str, CachedDetector] = {}
     for file, predictions in files.items():
-        if file.stem not in opinions:
-            opinions[file.stem] = Opinion(file, predictions, state / "predictions")
-    return list(opinions.values())
+        if file.stem not in detectors:
+            detectors[file.stem] = CachedDetector(file, predictions, state / "predictions")
+    return list(detectors.values())

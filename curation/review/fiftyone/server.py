@@ -1,6 +1,6 @@
 """FiftyOne's own server, run in this process so that an edit is saved before it is answered.
 
-Importing this imports FiftyOne, so the board comes first.
+Importing this imports FiftyOne, so `SyncedDataset` must have set it up first.
 """
 
 import asyncio
@@ -17,26 +17,26 @@ from hypercorn.config import Config
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.responses import JSONResponse
 
-from curation.review.fiftyone_board import Board
-from curation.review.fiftyone_operators import Session
-from curation.review.notices import NOT_SAVED, Notice
+from curation.review.fiftyone.messages import NOT_SAVED, Message
+from curation.review.fiftyone.operators import Session
+from curation.review.fiftyone.sync import SyncedDataset
 from curation.review.ports import LOOPBACK, require_free
 from stokehold_core.errors import UserError
 
 ONLY_FROM_HERE = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-SETTLE_EVERY_S = 2  # for the edits of FiftyOne's own operators
+SAVE_EVERY_S = 2  # for the edits of FiftyOne's own operators
 
 
-class Server:
-    """Serves from a thread for as long as it is entered. Only that thread may use the board meanwhile."""
+class AppServer:
+    """Serves from a thread for as long as it is entered. Only that thread may use `synced` meanwhile."""
 
-    def __init__(self, board: Board, port: int) -> None:
-        Session.board, self.board, self.port = board, board, port
-        self.url = f"http://{LOOPBACK}:{port}/datasets/{board.dataset.slug}"
+    def __init__(self, synced: SyncedDataset, port: int) -> None:
+        Session.synced, self.synced, self.port = synced, synced, port
+        self.url = f"http://{LOOPBACK}:{port}/datasets/{synced.dataset.slug}"
         self._loop, self._stop, self._fault = asyncio.new_event_loop(), asyncio.Event(), ""
         self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> "AppServer":
         require_free(self.port)
         self._socket = socket.create_server((LOOPBACK, self.port))
         self._thread.start()
@@ -45,23 +45,23 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
-        self._settle()
+        self._save_edits()
 
     def wait(self) -> None:
         # Not `join`: one that Ctrl-C has broken off cannot be relied on again.
         while self._thread.is_alive():
-            time.sleep(SETTLE_EVERY_S)
+            time.sleep(SAVE_EVERY_S)
         raise UserError("FiftyOne's server stopped. Decisions that were confirmed are saved")
 
-    def between_requests(self, work: Callable[[], Sequence[Notice]]) -> None:
-        self._loop.call_soon_threadsafe(lambda: Session.tell(work()))
+    def between_requests(self, work: Callable[[], Sequence[Message]]) -> None:
+        self._loop.call_soon_threadsafe(lambda: Session.broadcast(work()))
 
     def _run(self) -> None:
         config = Config()
         config.bind, config.errorlog = [f"fd://{self._socket.detach()}"], None
         set_port(self.port)
         app.add_middleware(BaseHTTPMiddleware, dispatch=self._after_request)
-        self._loop.call_soon(self._keep_settling)
+        self._loop.call_soon(self._keep_saving)
         self._loop.run_until_complete(self._serve_until_stopped(config))
 
     async def _serve_until_stopped(self, config: Config) -> None:
@@ -74,28 +74,30 @@ class Server:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
-        await asyncio.wait(others, timeout=SETTLE_EVERY_S)
+        await asyncio.wait(others, timeout=SAVE_EVERY_S)
 
     async def _after_request(self, request: Any, call_next: Any) -> Any:
         response = await call_next(request)
         tagged = request.url.path == "/tag" and response.status_code == 200
         if tagged or request.method in ("PATCH", "DELETE"):
-            self._settle()
-        if tagged:  # FiftyOne's answer has the open image from before the tag was obeyed
+            self._save_edits()
+        if tagged:  # FiftyOne's answer has the open image from before the tag was saved
             response = JSONResponse({"samples": []})
         # Or the page would fetch fonts from elsewhere.
         response.headers["Content-Security-Policy"] = ONLY_FROM_HERE
         return response
 
-    def _keep_settling(self) -> None:
-        self._loop.call_later(SETTLE_EVERY_S, self._keep_settling)
-        self._settle()
+    def _keep_saving(self) -> None:
+        self._loop.call_later(SAVE_EVERY_S, self._keep_saving)
+        self._save_edits()
 
-    def _settle(self) -> None:
+    def _save_edits(self) -> None:
         try:
-            Session.tell(self.board.settle())
+            Session.broadcast(self.synced.save_edits())
             self._fault = ""
         except UserError as error:  # the file is in the middle of a merge, say
             if str(error) != self._fault:
-                Session.tell([Notice(NOT_SAVED, "", f"{error}. The edit is saved once that is mended.")])
+                Session.broadcast(
+                    [Message(NOT_SAVED, "", f"{error}. The edit is saved once that is mended.")]
+                )
             self._fault = str(error)

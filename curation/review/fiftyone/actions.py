@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from curation.review.decisions import State
-from curation.review.tickets import Mark, Ticket, area, shared_area
+from curation.review.snapshots import LabelSnapshot, RelativeBox, area, shared_area
 from stokehold_core.errors import UserError
 
 # People and models cut one fire into different pieces, so two boxes are on one flame if most of either is.
@@ -12,13 +12,13 @@ ONE_FLAME_SHARE = 0.5
 
 
 class Screen(NamedTuple):
-    """An image as the reviewer sees it. `proposals` are a model's boxes, or a rival decision's."""
+    """An image as the reviewer sees it. `proposals` are a model's boxes, or a conflicting decision's."""
 
-    ticket: Ticket
-    labels: Sequence[Mark]
-    proposals: Sequence[Mark] = ()
-    selected: Sequence[Mark] = ()
-    crowds: Sequence[Mark] = ()  # labels that stand for many flames
+    snapshot: LabelSnapshot
+    labels: Sequence[RelativeBox]
+    proposals: Sequence[RelativeBox] = ()
+    selected: Sequence[RelativeBox] = ()
+    crowds: Sequence[RelativeBox] = ()  # labels that stand for many flames
 
 
 class Change(NamedTuple):
@@ -31,42 +31,42 @@ Action = Callable[[Screen], Change]
 
 
 def approve(screen: Screen) -> Change:
-    return Change(screen.ticket.state("accepted", screen.labels))
+    return Change(screen.snapshot.state("accepted", screen.labels))
 
 
 def reject(screen: Screen) -> Change:
-    return Change(screen.ticket.state("rejected", screen.labels))
+    return Change(screen.snapshot.state("rejected", screen.labels))
 
 
 def rule_out_fire(screen: Screen) -> Change:
-    others = [mark for mark in screen.labels if mark.label != "fire"]
-    return Change(screen.ticket.state("accepted", others, ["fire"]))
+    others = [box for box in screen.labels if box.label != "fire"]
+    return Change(screen.snapshot.state("accepted", others, ["fire"]))
 
 
 def accept_boxes(screen: Screen) -> Change:
     """The selected proposals, or the only one. Each takes the place of the labels on its flame."""
-    chosen = [mark for mark in screen.proposals if mark in screen.selected]
+    chosen = [box for box in screen.proposals if box in screen.selected]
     if not chosen and (screen.selected or len(screen.proposals) != 1):
         raise UserError(
             "first click the model's box, in the open image under Explore"
             if screen.proposals
             else "no model's box is shown; draw one under Annotate"
         )
-    new: list[Mark] = []
-    for mark in chosen or screen.proposals:
-        if not any(_on_one_flame(mark, other) for other in new):
-            new.append(mark)
+    new: list[RelativeBox] = []
+    for box in chosen or screen.proposals:
+        if not any(_on_one_flame(box, other) for other in new):
+            new.append(box)
     kept = [
-        mark
-        for mark in screen.labels
-        if mark in screen.crowds or not any(_on_one_flame(mark, other) for other in new)
+        box
+        for box in screen.labels
+        if box in screen.crowds or not any(_on_one_flame(box, other) for other in new)
     ]
     note = "The box replaces what was on that flame." if len(kept) < len(screen.labels) else ""
-    return Change(screen.ticket.state("accepted", [*kept, *new]), note)
+    return Change(screen.snapshot.state("accepted", [*kept, *new]), note)
 
 
 def remove_boxes(screen: Screen) -> Change:
-    kept = [mark for mark in screen.labels if mark not in screen.selected]
+    kept = [box for box in screen.labels if box not in screen.selected]
     if len(kept) == len(screen.labels):
         raise UserError("first click a green box, in the open image under Explore")
     return redraw(screen._replace(labels=kept))
@@ -74,15 +74,15 @@ def remove_boxes(screen: Screen) -> Change:
 
 def redraw(screen: Screen) -> Change:
     """The boxes as they are on screen. A rejected image stays so."""
-    ticket, shown = screen.ticket, screen.ticket.shown
+    snapshot, shown = screen.snapshot, screen.snapshot.shown
     # Otherwise an image whose boxes are the source's again is unreviewed again.
     stands = shown.verdict == "rejected" or shown.rules_out("fire")
-    state = ticket.state(shown.verdict if stands else "unreviewed", screen.labels)
+    state = snapshot.state(shown.verdict if stands else "unreviewed", screen.labels)
     unboxed = shown.has_box("fire") and not state.has_box("fire") and not state.rules_out("fire")
     return Change(state, "Draw its box, or press “No fire here”." if unboxed and not stands else "")
 
 
-def _on_one_flame(one: Mark, other: Mark) -> bool:
+def _on_one_flame(one: RelativeBox, other: RelativeBox) -> bool:
     first, second = ((x, y, x + width, y + height) for x, y, width, height in (one.xywh, other.xywh))
     most = ONE_FLAME_SHARE * min(area(first), area(second))
     return one.label == other.label and shared_area(first, second) > most

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from curation.review.catalogue import in_view, judge
-from curation.review.suspects import Findings
+from curation.review.catalogue import in_view, measure_items
+from curation.review.suspects import ImagePredictions
 
 SEEN = {
     "a": [((41, 21, 100, 88), 0.9)],  # agrees with the label
@@ -24,15 +24,17 @@ SEEN = {
         ("duplicates", []),
     ],
 )
-def test_what_each_view_holds(collection, view, expected):
-    items = collection.items([])
+def test_what_each_view_holds(catalogue, view, expected):
+    items = catalogue.items([])
     for item in items:
         if (rows := SEEN.get(item.record.id)) is not None:
             boxes, scores = (
                 np.reshape([box for box, _ in rows], (-1, 4)),
                 np.array([score for _, score in rows]),
             )
-            item.findings["m"] = Findings(boxes, scores, np.array(["fire"] * len(rows), str), {"fire": 0.3})
-    judge(items, "m")
+            item.predictions["m"] = ImagePredictions(
+                boxes, scores, np.array(["fire"] * len(rows), str), {"fire": 0.3}
+            )
+    measure_items(items, "m")
     found = [item.record.id for item in in_view(items, view)]
     assert (found[:2], sorted(found)) == (expected[:2], sorted(expected))

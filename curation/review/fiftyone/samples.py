@@ -10,13 +10,13 @@ from typing import Any
 
 from curation.duplicates.groups import file_of
 from curation.review import decisions
-from curation.review.actions import Screen
 from curation.review.catalogue import VIEWS, Item
-from curation.review.notices import badge
-from curation.review.tickets import DRAWN, Mark, Ticket
+from curation.review.fiftyone.actions import Screen
+from curation.review.fiftyone.messages import badge
+from curation.review.snapshots import DRAWN, LabelSnapshot, RelativeBox
 
 LAYOUT = 2  # raise it when the samples' form changes, and they are all written again
-LABELS, MASKS, RIVALS, FOUND, BADGE = "labels", "masks", "conflicting", "found_by_", "review"
+LABELS, MASKS, CONFLICTING, FOUND, BADGE = "labels", "masks", "conflicting", "found_by_", "review"
 ACCEPTED, REJECTED, NO_FIRE = "accepted", "rejected", "no-fire"
 TEXTS = ("status", "source", "split", "file", "group", "area", "lighting", "background", "image_id")
 LISTS = ("nuisances", "labelled", "problems")
@@ -35,7 +35,7 @@ def fields(item: Item) -> dict[str, Any]:
     """All that a sample holds, but for FiftyOne's own bookkeeping."""
     record = item.record
     sample = {"filepath": str(record.path.absolute()), **status_fields(item), **box_fields(item)}
-    if item.ticket:
+    if item.snapshot:
         sample["metadata"] = {"_cls": "ImageMetadata", "width": record.width, "height": record.height}
     return sample | model_fields(item)
 
@@ -45,7 +45,7 @@ def status_fields(item: Item) -> dict[str, Any]:
     return {
         **_facts(item),
         "tags": [item.status] if item.status in (ACCEPTED, REJECTED, NO_FIRE) else [],
-        "ticket": item.ticket and item.ticket.model_dump_json(),
+        "ticket": item.snapshot and item.snapshot.model_dump_json(),
         BADGE: _label("Classification", badge(item)),
         # The other ranks stay until the next start, so that an image does not vanish under the pointer.
         RANKS["reviewed"]: float(VIEWS["reviewed"].rank(item)),
@@ -53,36 +53,36 @@ def status_fields(item: Item) -> dict[str, Any]:
 
 
 def box_fields(item: Item) -> dict[str, Any]:
-    record, ticket = item.record, item.ticket
-    if not ticket:
-        return dict.fromkeys((LABELS, MASKS, RIVALS))
+    record, snapshot = item.record, item.snapshot
+    if not snapshot:
+        return dict.fromkeys((LABELS, MASKS, CONFLICTING))
     own = {(box.label, decisions.rounded(box.xyxy)): box for box in record.boxes}
     labels = []
-    for label in ticket.shown.boxes:
+    for label in snapshot.shown.boxes:
         attributes = own[label.shape].attributes if label.shape in own else {}
         extra = {key: attributes[key] for key in BOX_ATTRIBUTES if key in attributes}
-        labels.append(_box(label.label, ticket.share(label.xyxy), **extra | {"origin": label.origin}))
+        labels.append(_box(label.label, snapshot.to_relative(label.xyxy), **extra | {"origin": label.origin}))
     # Apart from the labels, because the App will not let a box that has a mask be edited as a box.
     masks = [
-        _box(box.label, ticket.share(box.xyxy), mask=_mask(box.mask, box.xyxy))
+        _box(box.label, snapshot.to_relative(box.xyxy), mask=_mask(box.mask, box.xyxy))
         for box in record.boxes
         if box.mask
     ]
-    rivals = [
-        _box(box.label, ticket.share(box.xyxy), origin=box.origin, version=f"{rival.by} {rival.id}")
-        for rival in item.rivals
-        if rival.verdict == "accepted"
-        for box in rival.boxes
+    conflicting = [
+        _box(box.label, snapshot.to_relative(box.xyxy), origin=box.origin, version=f"{side.by} {side.id}")
+        for side in item.conflicting
+        if side.verdict == "accepted"
+        for box in side.boxes
     ]
     found = {
         found_field(model): _boxes(
-            _box(label, ticket.share(xyxy), confidence=score, origin=f"proposal:{model}")
-            for label, xyxy, score in findings.confident()
+            _box(label, snapshot.to_relative(xyxy), confidence=score, origin=f"proposal:{model}")
+            for label, xyxy, score in predictions.confident()
             if (label, decisions.rounded(xyxy)) not in own  # accepted, and it would hide its own label
         )
-        for model, findings in list(item.findings.items())  # the model may be adding to them
+        for model, predictions in list(item.predictions.items())  # the model may be adding to them
     }
-    return {LABELS: _boxes(labels), MASKS: _boxes(masks), RIVALS: _boxes(rivals), **found}
+    return {LABELS: _boxes(labels), MASKS: _boxes(masks), CONFLICTING: _boxes(conflicting), **found}
 
 
 def model_fields(item: Item) -> dict[str, float]:
@@ -92,9 +92,9 @@ def model_fields(item: Item) -> dict[str, float]:
 
 def stamp(item: Item) -> str:
     """Changes whenever `fields` would."""
-    found = {model: findings.confident() for model, findings in item.findings.items()}
-    ticket = item.ticket and item.ticket.model_dump_json()
-    shown = (str(item.record.path.absolute()), item.record.boxes, ticket, _facts(item), badge(item))
+    found = {model: predictions.confident() for model, predictions in item.predictions.items()}
+    snapshot = item.snapshot and item.snapshot.model_dump_json()
+    shown = (str(item.record.path.absolute()), item.record.boxes, snapshot, _facts(item), badge(item))
     return hashlib.sha256(repr((LAYOUT, shown, model_fields(item), found)).encode()).hexdigest()[:24]
 
 
@@ -108,38 +108,38 @@ def boxes_in(sample: Document, names: Iterable[str]) -> list[Document]:
 
 
 def proposal_fields(sample: Document) -> list[str]:
-    return [name for name in sample if name == RIVALS or name.startswith(FOUND)]
+    return [name for name in sample if name == CONFLICTING or name.startswith(FOUND)]
 
 
-def ticket_of(sample: Document) -> Ticket:
-    return Ticket.model_validate_json(sample["ticket"])
+def snapshot_of(sample: Document) -> LabelSnapshot:
+    return LabelSnapshot.model_validate_json(sample["ticket"])
 
 
-def mark_of(box: Document) -> Mark:
+def relative_box(box: Document) -> RelativeBox:
     name = (box.get("label") or "").strip().lower()
-    return Mark(name, tuple(box["bounding_box"]), box.get("origin") or DRAWN)
+    return RelativeBox(name, tuple(box["bounding_box"]), box.get("origin") or DRAWN)
 
 
 def screen_of(
     sample: Document, item: Item, selected: Collection[str] = (), shown: Collection[str] | None = None
 ) -> Screen:
     """`selected` has the ids of boxes, and `shown` the fields that are ticked in the sidebar."""
-    ticket = ticket_of(sample)
-    labels = list(map(mark_of, boxes_in(sample, [LABELS])))
+    snapshot = snapshot_of(sample)
+    labels = list(map(relative_box, boxes_in(sample, [LABELS])))
     proposing = [name for name in proposal_fields(sample) if shown is None or name in shown]
     crowds = {decisions.rounded(box.xyxy) for box in item.record.boxes if box.crowd}
     return Screen(
-        ticket,
+        snapshot,
         labels,
-        list(map(mark_of, boxes_in(sample, proposing))),
-        [mark_of(box) for box in boxes_in(sample, [LABELS, *proposing]) if str(box["_id"]) in selected],
-        [mark for mark in labels if ticket.corners(mark.xywh) in crowds],
+        list(map(relative_box, boxes_in(sample, proposing))),
+        [relative_box(box) for box in boxes_in(sample, [LABELS, *proposing]) if str(box["_id"]) in selected],
+        [box for box in labels if snapshot.to_pixels(box.xywh) in crowds],
     )
 
 
 def _facts(item: Item) -> dict[str, Any]:
     record = item.record
-    sides = [f"{rival.verdict} in {rival.by} {rival.id}, {len(rival.boxes)} boxes" for rival in item.rivals]
+    sides = [f"{side.verdict} in {side.by} {side.id}, {len(side.boxes)} boxes" for side in item.conflicting]
     return {
         **{name: record.attributes.get(name) for name in (*TEXTS, *LISTS)},
         **{name: getattr(record, name) for name in ("source", "split", "group", "labelled")},
