@@ -63,7 +63,7 @@ def curate(
         info["untraced"] = dict(Counter(each.source for each in untraced))
     info["settings"] = settings.model_dump(mode="json")
     with new_dataset(out) as draft:
-        dataset.save(draft, [_placed(record, draft) for record in records], info)
+        dataset.save(draft, [_stored(record, draft) for record in records], info)
     splitter.write_ledger(ledger, assigned)
     return records, info
 
@@ -111,7 +111,7 @@ def _unique_ids(records: Sequence[Record]) -> list[Record]:
     return [replace(each, id=f"{each.id}-{each.source}") if uses[each.id] > 1 else each for each in records]
 
 
-def _placed(record: Record, folder: Path) -> Record:
+def _stored(record: Record, folder: Path) -> Record:
     path = folder / "images" / f"{record.id}{record.path.suffix}"
     link(record.path, path)
     attributes = {

@@ -20,14 +20,14 @@ def detect(
 ) -> list[Entry]:
     """What `stokehold detect --json` writes. Raises `Incomplete` if an input cannot be read to its end."""
     given = inputs_of(map(Path, inputs))
-    findings = find(given.media, find_model(model), threshold, Path(out) if out else None, every_s, precision)
-    for why in findings.set_aside:
+    results = find(given.media, find_model(model), threshold, Path(out) if out else None, every_s, precision)
+    for why in results.set_aside:
         warnings.warn(f"Set aside. {why}", stacklevel=2)
     if given.passed_over:
         warnings.warn(given.notice(), stacklevel=2)
-    if findings.failures:
-        raise Incomplete(findings)
-    return findings.entries
+    if results.failures:
+        raise Incomplete(results)
+    return results.entries
 
 
 def load(

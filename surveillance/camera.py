@@ -9,7 +9,7 @@ import numpy as np
 
 from curation.media.frames import Frame
 from surveillance.alarms import AlarmChange, AlarmTracker
-from surveillance.feeds.feed import Feed, Notice, QueuedFrame, describe
+from surveillance.feeds.feed import Feed, FeedEvent, QueuedFrame, describe
 from surveillance.health.monitor import Health
 from surveillance.zones import Zones
 from training.inference.detections import Detections
@@ -20,16 +20,18 @@ Snapshot = Callable[[Frame, Event], str | None]  # saves a picture, and gives it
 _JUDGED_PX = 800  # larger frames are scaled down to this before anything else is done with them
 
 
-class Detects(Protocol):
+class DetectorLike(Protocol):
     thresholds: dict[str, float]
 
     def __call__(self, image: np.ndarray) -> Detections: ...
 
 
-class Camera:
+class WatchedCamera:
     """Whatever goes wrong with it becomes an event that names it. A file is `ended` after its last one."""
 
-    def __init__(self, feed: Feed, detector: Detects, zones: Zones | None, snapshot: Snapshot | None) -> None:
+    def __init__(
+        self, feed: Feed, detector: DetectorLike, zones: Zones | None, snapshot: Snapshot | None
+    ) -> None:
         self.feed, self.ended = feed, False
         self._detector, self._snapshot = detector, snapshot
         self._tracker = AlarmTracker(detector.thresholds, feed.settings, zones)
@@ -38,7 +40,7 @@ class Camera:
         self._judged, self._worst_lag_s, self._status_s = 0, 0.0, 0.0  # since the last status
         self._frame_s = 0.0
 
-    def handle(self, item: QueuedFrame | Notice) -> Iterator[Event]:
+    def handle(self, item: QueuedFrame | FeedEvent) -> Iterator[Event]:
         if isinstance(item, QueuedFrame):
             yield from self._judge(item)
         elif item.event in ("end", "error"):
@@ -87,7 +89,7 @@ class Camera:
         except Exception as error:  # the other cameras must go on
             reason, events = f"{self.feed.address.name} cannot be judged: {describe(error)}", []
             if not self.feed.address.live:
-                yield self._end(Notice("error", time_s, {"reason": reason}))
+                yield self._end(FeedEvent("error", time_s, {"reason": reason}))
                 return
             health.note_failure(time_s, reason)
         else:
@@ -119,7 +121,7 @@ class Camera:
             self._tracker.renew_alarms()
             yield self._event(state, time_s, **details, **self._standing())
 
-    def _end(self, notice: Notice) -> Event:
+    def _end(self, notice: FeedEvent) -> Event:
         self.ended, details = True, notice.details
         self.feed.stop()
         if notice.event == "end":

@@ -11,9 +11,9 @@ from tqdm import tqdm
 
 from curation.class_names import NO_FIRE, ignored
 from curation.settings import SourceSettings
-from curation.sources.clips import Clip, timeline
+from curation.sources.clips import ClipLabels, timeline
 from curation.sources.survey import Survey
-from surveillance.camera import Detects, Event, Snapshot
+from surveillance.camera import DetectorLike, Event, Snapshot
 from surveillance.feeds.addresses import Address
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
@@ -28,7 +28,7 @@ _TICK_S = 0.1
 class LabelledClip:
     name: str
     path: Path
-    labels: Clip
+    labels: ClipLabels
 
     def fires(self) -> list[tuple[float, float]]:
         """When each starts and ends. Spans that run together are one fire."""
@@ -53,7 +53,7 @@ def labelled_clips(folder: Path, settings: SourceSettings) -> tuple[list[Labelle
         if ignored(name, settings):
             continue
         if spans := timeline(survey, name):
-            clips.append(LabelledClip(str(name), folder / name, Clip(spans)))
+            clips.append(LabelledClip(str(name), folder / name, ClipLabels(spans)))
         else:
             problems.append(f"{name}: it has no label that can be used")
     return clips, problems
@@ -61,7 +61,7 @@ def labelled_clips(folder: Path, settings: SourceSettings) -> tuple[list[Labelle
 
 def score(
     clips: Sequence[LabelledClip],
-    detector: Detects,
+    detector: DetectorLike,
     settings: WatchSettings,
     snapshot: Snapshot | None = None,
 ) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 
-from surveillance.camera import Camera, Detects, Event, Snapshot
+from surveillance.camera import DetectorLike, Event, Snapshot, WatchedCamera
 from surveillance.feeds.addresses import Address
 from surveillance.feeds.feed import Feed
 from surveillance.settings import WatchSettings
@@ -14,7 +14,7 @@ from surveillance.zones import Zones
 
 def watch(
     addresses: Sequence[Address],
-    detector: Detects,
+    detector: DetectorLike,
     settings: WatchSettings,
     zones: Mapping[str, Zones] | None = None,
     snapshot: Snapshot | None = None,
@@ -22,7 +22,9 @@ def watch(
     """Until every file has ended; with a camera, until the caller stops."""
     changed = threading.Condition()
     feeds = [Feed(address, settings, changed) for address in addresses]
-    cameras = deque(Camera(feed, detector, (zones or {}).get(feed.address.name), snapshot) for feed in feeds)
+    cameras = deque(
+        WatchedCamera(feed, detector, (zones or {}).get(feed.address.name), snapshot) for feed in feeds
+    )
     try:
         for feed in feeds:
             feed.start()

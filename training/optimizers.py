@@ -105,7 +105,7 @@ class Muon(torch.optim.Optimizer):
         return x.mT if tall else x
 
 
-class Average[M: nn.Module]:
+class WeightAverage[M: nn.Module]:
     """An exponential moving average of a network's weights and BatchNorm statistics."""
 
     def __init__(self, network: M, steps: int) -> None:

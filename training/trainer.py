@@ -35,7 +35,7 @@ from training.inference.torch_runner import TorchRunner
 from training.models.description import Description
 from training.models.network import Network, channels_last
 from training.models.trained import Model, stored_weights
-from training.optimizers import Average, make_optimizers, rate_factor
+from training.optimizers import WeightAverage, make_optimizers, rate_factor
 from training.settings import ModelSettings
 
 CHECKPOINT_EVERY_S = 60.0
@@ -77,7 +77,7 @@ class Learner:
                 # The running statistics must forget their starting values, however short the run.
                 module.momentum = max(module.momentum or 0, min(1.0, 20 / steps))
         self.optimizers = make_optimizers(network, self.settings, pretrained)
-        self.average = Average(network, steps)
+        self.average = WeightAverage(network, steps)
         self.terms: list[str] = []
         alone = rank_and_world()[1] == 1
         self._forward = network if alone else nn.parallel.DistributedDataParallel(network)

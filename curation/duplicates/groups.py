@@ -16,8 +16,8 @@ def join_near_duplicates(
     """The records, with groups merged where two real images are alike. Synthetic ones follow their group."""
     # In order of content, so that neither file names nor the order of sources can change the result.
     real = sorted((record for record in records if not record.synthetic), key=lambda record: record.id)
-    pictures = np.array([thumbnails[record.id] for record in real])
-    numbers = search.components(pictures, [record.group for record in real], similarity)
+    stacked = np.array([thumbnails[record.id] for record in real])
+    numbers = search.components(stacked, [record.group for record in real], similarity)
     # The same file may be in two groups, and too plain for its detail to say so.
     first: dict[str, int] = {}
     for position, record in enumerate(real):

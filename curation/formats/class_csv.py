@@ -49,4 +49,4 @@ def _seconds(text: str) -> float:
     parts = numbers(text.split(":"))
     if not parts or min(parts) < 0:
         raise ValueError(f"{text!r} is not a time: write seconds, or minutes:seconds")
-    return sum(part * 60**place for place, part in enumerate(reversed(parts)))
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))

@@ -30,7 +30,7 @@ _GAP = 0.03
 Patches = dict[str, list[Corners]]
 
 
-class Reader:
+class MaskReader:
     """`files` are those of a source's images that are masks."""
 
     def __init__(self, listing: Listing, settings: SourceSettings) -> None:

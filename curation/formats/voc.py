@@ -50,8 +50,8 @@ def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> No
             element = ElementTree.SubElement(root, "object")
             _add(element, name=box.label, pose="Unspecified", truncated=0, difficult=int(not box.scored))
             # Many readers take only whole numbers; a box too thin to survive rounding keeps its decimals.
-            whole = [math.floor(value + 0.5) for value in box.xyxy]
-            corners = whole if whole[0] < whole[2] and whole[1] < whole[3] else box.xyxy
+            rounded = [math.floor(value + 0.5) for value in box.xyxy]
+            corners = rounded if rounded[0] < rounded[2] and rounded[1] < rounded[3] else box.xyxy
             _add(ElementTree.SubElement(element, "bndbox"), **dict(zip(CORNERS, corners, strict=True)))
         ElementTree.indent(root)
         ElementTree.ElementTree(root).write(

@@ -29,7 +29,7 @@ class _ClassFile:
     credit: str | None = None
 
 
-class Reader:
+class YoloReader:
     """Reads label files by the class files around them, unless the user has `named` the classes."""
 
     def __init__(self, listing: Listing, named: bool) -> None:

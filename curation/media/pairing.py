@@ -58,8 +58,8 @@ class Media:
 def pair(labels: Mapping[Name, str], images: Iterable[Name]) -> dict[Name, Name]:
     """The image of each label file that has exactly one of its stem, beside it or in a parallel folder."""
     keys: tuple[Callable[[Name, str], Hashable], ...] = (
-        lambda folder, stem: (_place(folder), stem),
-        lambda folder, stem: (_place(folder), bare(stem)),
+        lambda folder, stem: (_folder_key(folder), stem),
+        lambda folder, stem: (_folder_key(folder), bare(stem)),
         lambda folder, stem: (_splits(folder), bare(stem)),
         lambda folder, stem: (_splits(folder), folder.parent, bare(stem)),
         lambda folder, stem: (_splits(folder), folder.name, bare(stem)),
@@ -93,7 +93,7 @@ def _path(written: str) -> Name:
 
 
 @cache
-def _place(folder: Name) -> tuple[str, ...]:
+def _folder_key(folder: Name) -> tuple[str, ...]:
     return tuple(part for part in map(fold, folder.parts) if not _KINDS.fullmatch(part))
 
 

@@ -44,8 +44,8 @@ class Video:
         if frame is None:
             raise DamagedVideo(f"Cannot read {self.path}: none of its frames can be decoded")
         if unfinished or decoder.read_to_s < self.duration_s - _SLACK_S - 1 / self.rate:
-            whole = f" of {self.duration_s:.1f} s" if self.duration_s else ""
-            raise DamagedVideo(f"{self.path} is cut short: it stops at {frame.time_s:.1f} s{whole}")
+            of_duration = f" of {self.duration_s:.1f} s" if self.duration_s else ""
+            raise DamagedVideo(f"{self.path} is cut short: it stops at {frame.time_s:.1f} s{of_duration}")
         if decoder.damaged:
             raise DamagedVideo(f"{self.path} is damaged: {decoder.damaged} of its frames cannot be decoded")
 

@@ -18,14 +18,14 @@ _LAYOUT = re.compile(r"(train|val|valid|validation|test)(ing)?|(jpeg)?(image|img
 
 
 @dataclass(frozen=True)
-class Said:
+class FolderLabel:
     """`classes` is a `meaning`. With a `doubt`, that folder's name leaves open whether there is fire."""
 
     classes: frozenset[str] = frozenset()
     doubt: Name | None = None
 
 
-def of_folders(files: Iterable[Name], settings: SourceSettings, boxed: bool) -> dict[Name, Said]:
+def of_folders(files: Iterable[Name], settings: SourceSettings, boxed: bool) -> dict[Name, FolderLabel]:
     """What is said of the files in each of their folders: by the innermost name that means something."""
     folders = {file.parent for file in files}
     tree = _Tree(folders, settings.model_copy(update={"classes": None}) if boxed else settings, boxed)
@@ -48,20 +48,20 @@ class _Tree:
         }
         self.branches = len({_subject(folder) for folder in folders}) > 1
 
-    def said(self, folder: Name) -> Said:
+    def said(self, folder: Name) -> FolderLabel:
         lineage = tuple(each for each in (folder, *folder.parents) if each not in self.titles)
         named = next((each for each in lineage if self.meant[each]), None)
         below = lineage[: lineage.index(named)] if named else lineage
         classes = self.meant[named] if named else frozenset()
         if named and below and NO_FIRE not in classes and not self._handed_down(named, below):
-            return Said(doubt=below[-1])
+            return FolderLabel(doubt=below[-1])
         if "fire" in classes:
-            return Said(classes)
+            return FolderLabel(classes)
         # Smoke inside a folder of fire says nothing against fire.
         suspects = [each for each in (below if NO_FIRE in classes else lineage) if self._may_burn(each)]
         if suspects and NO_FIRE in classes:
-            return Said(doubt=suspects[0])
-        return Said(classes, (named or suspects[0]) if suspects else None)
+            return FolderLabel(doubt=suspects[0])
+        return FolderLabel(classes, (named or suspects[0]) if suspects else None)
 
     def _handed_down(self, named: Name, below: tuple[Name, ...]) -> bool:
         """Whether a class folder speaks for these subfolders, as for fire/day and not for fire/neg."""

@@ -26,7 +26,7 @@ _EPSILON_S = 1e-6
 
 
 @dataclass(slots=True)
-class Clip:
+class ClipLabels:
     """`spans` come from a CSV or the folder. `frames` has boxes by frame number, and `boxed` their runs."""
 
     spans: list[Span] = field(default_factory=list)
@@ -37,8 +37,8 @@ class Clip:
         return frozenset().union(*(meant for start, end, meant in self.spans if start <= time_s <= end))
 
 
-def labels_of(survey: Survey, name: Name) -> Clip:
-    clip = Clip(frames=defaultdict(list))
+def labels_of(survey: Survey, name: Name) -> ClipLabels:
+    clip = ClipLabels(frames=defaultdict(list))
     for statement in survey.statements.get(name, ()):
         if (annotation := statement.annotation).frame is not None:
             clip.frames[annotation.frame].append(statement)
@@ -63,7 +63,7 @@ def timeline(survey: Survey, name: Name) -> list[Span]:
     return [] if name in survey.doubted else (clip.boxed or clip.spans) + rest
 
 
-def due_times(clip: Clip, length_s: float, settings: SourceSettings) -> list[float]:
+def due_times(clip: ClipLabels, length_s: float, settings: SourceSettings) -> list[float]:
     """Even steps over the clip, some of which give way to frames of labelled spans that they step over."""
     most = settings.frames_per_clip
     step_s = max(1 / settings.frames_per_second, length_s / most if length_s < math.inf else 0)
@@ -82,7 +82,7 @@ def due_times(clip: Clip, length_s: float, settings: SourceSettings) -> list[flo
             added += inside[:: len(inside) // wanted][:wanted]
     rest = sorted(set(even).difference(added))
     kept = np.linspace(0, len(rest) - 1, max(0, min(len(rest), most - len(set(added))))).round().astype(int)
-    return sorted({*added, *(rest[place] for place in kept)})
+    return sorted({*added, *(rest[index] for index in kept)})
 
 
 def sample(path: Path, due_s: Sequence[float]) -> Iterator[Frame]:

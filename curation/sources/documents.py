@@ -38,21 +38,21 @@ class Unread:
     """A file that may hold labels."""
 
     problem: Problem
-    reach: unread.Reach
+    media: unread.NamedMedia
 
 
 class Documents:
     """`by_format` has each format's label files. `media` are the pictures, which masks are not."""
 
     def __init__(self, listing: Listing, settings: SourceSettings) -> None:
-        mask_reader = masks.Reader(listing, settings)
+        mask_reader = masks.MaskReader(listing, settings)
         self.media = Media((x for x in listing.images if x not in mask_reader.files), listing.videos)
         # A file belongs to the first that knows it.
         self._readers: dict[str, Reader] = {
             "masks": mask_reader.read,
             "coco": coco.read,
             "voc": voc.read,
-            "yolo": yolo.Reader(listing, named=settings.classes is not None).read,
+            "yolo": yolo.YoloReader(listing, named=settings.classes is not None).read,
             "tensorflow-csv": tensorflow_csv.read,
             "labelme": labelme.read,
             "cvat": cvat.read,
@@ -83,7 +83,7 @@ class Documents:
                     return
         except UNREADABLE as error:
             (why, line), broken = reason(error), True
-        if reach := unread.reach(file, kind, self.media, broken):
+        if mentioned := unread.named_media(file, kind, self.media, broken):
             why += f". If it holds no labels, pass --rename {file.name.name}=ignore"
-            problem = Problem("label" if reach.named or broken else "note", str(file.name), why, line)
-            self.unread[file.name] = Unread(problem, reach)
+            problem = Problem("label" if mentioned.named or broken else "note", str(file.name), why, line)
+            self.unread[file.name] = Unread(problem, mentioned)

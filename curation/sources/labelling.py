@@ -59,8 +59,8 @@ def verdict(evidence: Sequence[Evidence]) -> dict:
             present.add(name)
         elif not any(name in each.doubts for each in evidence):
             labelled |= {name for each in evidence if name in each.complete}
-    places = {id(box): place for place, box in enumerate(box for each in evidence for box in each.boxes)}
-    boxes.sort(key=lambda box: places[id(box)])
+    order = {id(box): index for index, box in enumerate(box for each in evidence for box in each.boxes)}
+    boxes.sort(key=lambda box: order[id(box)])
     return {"boxes": tuple(boxes), "labelled": _ordered(labelled), "present": _ordered(present)}
 
 

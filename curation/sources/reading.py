@@ -32,8 +32,8 @@ MAX_ROBOFLOW_COPIES = 12
 
 
 @dataclass(slots=True)
-class _Picture:
-    """A still or a sampled frame of a file. `decoded` is the reason if it cannot be decoded.
+class _Image:
+    """An image file, or a sampled frame of a clip. `decoded` is the reason if it cannot be decoded.
 
     `said` is what its folder or the time in its clip means.
     """
@@ -54,20 +54,20 @@ def read(folder: Path, settings: SourceSettings, name: str = "source", store: Pa
     """Every image that can be decoded, copies included. With a `store`, they are also put there, upright."""
     if settings.role == "background":
         settings = settings.model_copy(update={"no_fire": True})
-    reader = _Reader(Survey(folder, settings), store)
+    reader = _SourceReader(Survey(folder, settings), store)
     with ThreadPoolExecutor(min(MAX_THREADS, cpu_count())) as pool:
         files = reader.survey.media.images + reader.survey.media.videos
         decoded = tqdm(
             pool.map(reader.decode, files), f"Reading {name}", len(files), leave=False, disable=None
         )
         try:
-            pictures = [picture for found in decoded for picture in found]
+            images = [image for found in decoded for image in found]
         finally:
             pool.shutdown(cancel_futures=True)
-    return reader.source(pictures, name)
+    return reader.source(images, name)
 
 
-class _Reader:
+class _SourceReader:
     def __init__(self, survey: Survey, store: Path | None) -> None:
         self.survey, self.store = survey, store
         self.settings, self.root = survey.settings, survey.listing.root
@@ -77,39 +77,39 @@ class _Reader:
         self.masks = {(x.parent, fold(x.name[: -len(MASK_ENDING)])): x for x in survey.listing.masks}
         self.roboflow_names = Counter(map(_roboflow_name, survey.media.images))
 
-    def decode(self, file: Name) -> list[_Picture]:
+    def decode(self, file: Name) -> list[_Image]:
         said, statements = self.survey.folders[file.parent].classes, self.survey.statements.get(file, ())
         if ignored(file, self.settings):
-            return [_Picture(file, "it or its folder is ignored", statements)]
+            return [_Image(file, "it or its folder is ignored", statements)]
         if file in self.clips:
             return list(self._frames(file))
         try:
             decoded = decoding.from_file(self.root / file, self.store)
             attributes = self._mask(file, decoded)
         except UnreadableImage as error:
-            return [_Picture(file, str(error), statements)]
+            return [_Image(file, str(error), statements)]
         shared = _roboflow_name(file)
         scene = next((each.annotation.scene for each in statements if each.annotation.scene), None)
         if scene is None and self.roboflow_names[shared] <= MAX_ROBOFLOW_COPIES:
             scene = shared
-        return [_Picture(file, decoded, statements, said, scene, attributes)]
+        return [_Image(file, decoded, statements, said, scene, attributes)]
 
-    def source(self, pictures: list[_Picture], name: str) -> Source:
+    def source(self, images: list[_Image], name: str) -> Source:
         survey = self.survey
-        usable = [(each, each.decoded) for each in pictures if not isinstance(each.decoded, str)]
-        labelled = ((decoded, one) for picture, decoded in usable for one in picture.statements)
+        usable = [(each, each.decoded) for each in images if not isinstance(each.decoded, str)]
+        labelled = ((decoded, one) for image, decoded in usable for one in image.statements)
         labeller = Labeller(self.settings, labelled)
-        records = [self._record(picture, decoded, labeller, name) for picture, decoded in usable]
-        problems = survey.problems + [x for each in pictures for x in _losses(each)] + labeller.problems
+        records = [self._record(image, decoded, labeller, name) for image, decoded in usable]
+        problems = survey.problems + [x for each in images for x in _losses(each)] + labeller.problems
         if not records:
             raise UserError(f"No image of {self.root} can be read; {problems[-1]}")
         problems += [
-            Problem("note", picture.name, "has no label that can be used, so what it shows is unknown")
-            for (picture, _), record in zip(usable, records, strict=True)
-            if survey.boxed and record.shows("fire") is None and not picture.statements
-            if not picture.attributes.get("frame")
+            Problem("note", image.name, "has no label that can be used, so what it shows is unknown")
+            for (image, _), record in zip(usable, records, strict=True)
+            if survey.boxed and record.shows("fire") is None and not image.statements
+            if not image.attributes.get("frame")
         ]
-        survey.fates.update((each.file, "set_aside") for each in pictures)
+        survey.fates.update((each.file, "set_aside") for each in images)
         survey.fates.update((each.file, "read") for each, _ in usable)
         by_folders = any(said.classes for said in survey.folders.values())
         return Source(
@@ -119,7 +119,7 @@ class _Reader:
             problems=problems,
             files={str(file): fate for file, fate in survey.fates.items()},
             in_doubt=survey.in_doubt,
-            images_found=len(pictures),
+            images_found=len(images),
             boxes_found=sum(len(each.boxes) for each in records) + sum(x.kind == "box" for x in problems),
             boxes_clipped=labeller.clipped,
             unknown_names=sorted(labeller.unknown_names),
@@ -127,27 +127,27 @@ class _Reader:
             credit=self.settings.credit or survey.credit,
         )
 
-    def _record(self, picture: _Picture, decoded: DecodedImage, labeller: Labeller, source: str) -> Record:
-        own = {key: value for each in picture.statements for key, value in each.annotation.fields.items()}
-        attributes = {**own.get("attributes", {}), "file": picture.name, **picture.attributes}
-        record = Record(decoded.id, decoded.path, decoded.width, decoded.height, source, picture.scene or "")
+    def _record(self, image: _Image, decoded: DecodedImage, labeller: Labeller, source: str) -> Record:
+        own = {key: value for each in image.statements for key, value in each.annotation.fields.items()}
+        attributes = {**own.get("attributes", {}), "file": image.name, **image.attributes}
+        record = Record(decoded.id, decoded.path, decoded.width, decoded.height, source, image.scene or "")
         fields: dict[str, Any] = (
-            own | verdict(self._evidence(picture, decoded, labeller)) | {"attributes": attributes}
+            own | verdict(self._evidence(image, decoded, labeller)) | {"attributes": attributes}
         )
         return replace(record, role=self.settings.role, **fields)
 
-    def _evidence(self, picture: _Picture, decoded: DecodedImage, labeller: Labeller) -> list[Evidence]:
+    def _evidence(self, image: _Image, decoded: DecodedImage, labeller: Labeller) -> list[Evidence]:
         """From its labels, from its folder or `--no-fire`, and from what was not read."""
-        no_fire = self.survey.takes_no_fire(picture.file)
-        labels = [labeller.evidence(decoded, each, no_fire) for each in picture.statements]
-        words = picture.said | ({NO_FIRE} if no_fire and not labels else set())
+        no_fire = self.survey.takes_no_fire(image.file)
+        labels = [labeller.evidence(decoded, each, no_fire) for each in image.statements]
+        words = image.said | ({NO_FIRE} if no_fire and not labels else set())
         said = Evidence.of_words(words, self.settings)
-        if any(each.annotation.boxed for each in picture.statements):
+        if any(each.annotation.boxed for each in image.statements):
             # The folder may only name a dataset, so it neither overrules a label nor is overruled by one.
             said = Evidence(complete=said.complete, doubts=said.present)
-        return [*labels, said, Evidence(doubts=set(CLASSES if picture.file in self.survey.doubted else ()))]
+        return [*labels, said, Evidence(doubts=set(CLASSES if image.file in self.survey.doubted else ()))]
 
-    def _frames(self, file: Name) -> Iterator[_Picture]:
+    def _frames(self, file: Name) -> Iterator[_Image]:
         clip, path = self.clips[file], self.root / file
         due_s = clips.due_times(clip, self.survey.timing(file)[0], self.settings)
         try:
@@ -156,9 +156,9 @@ class _Reader:
                 boxed = clip.frames.get(frame.number, [])
                 said = frozenset() if boxed else clip.at(frame.time_s)
                 when = {"frame": frame.number, "time_s": round(frame.time_s, 3)}
-                yield _Picture(file, decoded, boxed, said, str(file), when)
+                yield _Image(file, decoded, boxed, said, str(file), when)
         except UnreadableImage as error:
-            yield _Picture(file, str(error))
+            yield _Image(file, str(error))
 
     def _mask(self, file: Name, decoded: DecodedImage) -> dict[str, str]:
         mask = self.masks.get((file.parent, fold(file.stem))) or self.masks.get(
@@ -178,10 +178,10 @@ class _Reader:
         return {"mask": f"{decoded.id}{MASK_ENDING}"}
 
 
-def _losses(picture: _Picture) -> Iterator[Problem]:
-    if isinstance(picture.decoded, str):
-        yield Problem("image", picture.name, picture.decoded)
-        for raw in (raw for each in picture.statements for raw in each.annotation.boxes):
+def _losses(image: _Image) -> Iterator[Problem]:
+    if isinstance(image.decoded, str):
+        yield Problem("image", image.name, image.decoded)
+        for raw in (raw for each in image.statements for raw in each.annotation.boxes):
             yield Problem("box", raw.file, "its image was set aside", raw.line)
 
 

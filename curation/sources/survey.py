@@ -37,7 +37,7 @@ class Statement:
 
 
 class Survey:
-    """Reads the labels of a source, and none of its pictures.
+    """Reads the labels of a source, and none of its images.
 
     What was set aside leaves doubt. Nothing can make a negative of the images in `doubted`; and if some
     label may be `anyones`, `--no-fire` cannot make one of any image.
@@ -57,8 +57,8 @@ class Survey:
         for name, unread in documents.unread.items():
             self.fates[name] = "set_aside"
             self.problems.append(unread.problem)
-            self.doubted |= unread.reach.named
-            self.anyones |= unread.reach.any_other
+            self.doubted |= unread.media.named
+            self.anyones |= unread.media.any_other
         read = [document for own in documents.by_format.values() for document in own.values()]
         self._annotated = any(map(_says_anything, read))
         for format_name, own in documents.by_format.items():
@@ -66,10 +66,10 @@ class Survey:
         self.licence = next((each.licence for each in read if each.licence), None)
         self.credit = next((each.credit for each in read if each.credit), None)
 
-        of_stills = [each for name in self.media.images for each in self.statements.get(name, ())]
-        formats = Counter(each.format for each in of_stills)
+        of_images = [each for name in self.media.images for each in self.statements.get(name, ())]
+        formats = Counter(each.format for each in of_images)
         self.format = max(formats, key=formats.__getitem__, default=None)
-        self.boxed = any(each.annotation.boxed for each in of_stills)
+        self.boxed = any(each.annotation.boxed for each in of_images)
         self.folders = class_folders.of_folders(self.media.images + self.media.videos, settings, self.boxed)
         if settings.no_fire or not self.boxed:
             self.problems += [
@@ -84,7 +84,7 @@ class Survey:
 
     def takes_no_fire(self, name: Name) -> bool:
         """Whether `--no-fire` was given, and nothing stands against it for this image or clip."""
-        # Labelled stills are often cut from the clips beside them.
+        # Labelled images are often cut from the clips beside them.
         cut_from = self.boxed and name in self._clips and not self.statements.get(name)
         doubted = self.anyones or name in self.doubted or self.folders[name.parent].doubt or cut_from
         return self.settings.no_fire and not doubted

@@ -22,7 +22,7 @@ _SEARCHED_BYTES, _SKIMMED_LETTERS = 256 << 20, 1 << 20
 
 
 @dataclass
-class Reach:
+class NamedMedia:
     """The images and clips that a file names, and whether it may speak of `any_other` too."""
 
     named: set[Name] = field(default_factory=set)
@@ -32,29 +32,29 @@ class Reach:
         return bool(self.named or self.any_other)
 
 
-def reach(file: LabelFile, kind: FileType, media: Media, broken: bool) -> Reach:
+def named_media(file: LabelFile, kind: FileType, media: Media, broken: bool) -> NamedMedia:
     """A `broken` file is one of a known format, or with its suffix, that could not be parsed."""
     name = fold(file.name.name)
     if _LITTER.fullmatch(name):
-        return Reach()
+        return NamedMedia()
     called_labels = bool(_LABELS.search(f"{fold(file.name.parent.name)}/{name}"))
     if (kind != "other" or called_labels) and (namesakes := media.namesakes(file.name.stem)):
-        return Reach(set(namesakes))
+        return NamedMedia(set(namesakes))
     if kind != "text":
         # There is no looking inside, so one that is called labels may contradict even other labels.
         everything = {*media.images, *media.videos} if called_labels and kind == "data" else set()
-        return Reach(everything, called_labels or kind == "data")
+        return NamedMedia(everything, called_labels or kind == "data")
     try:
         text = file.content[:_SEARCHED_BYTES].replace(b"\0", b"").decode(errors="replace")
     except (OSError, ValueError):
-        return Reach(any_other=True)
+        return NamedMedia(any_other=True)
     if _SPLIT_LIST.fullmatch(name) and any(map(media.namesakes, text.splitlines())):  # names and nothing else
-        return Reach()
+        return NamedMedia()
     words = set(re.findall(r"[^\W\d_]{1,12}", text[:_SKIMMED_LETTERS]))
     # One that is broken or empty may be an export that failed.
     table = file.suffix in _STRUCTURED and (broken or not text.strip() or any(map(_on_topic, words)))
     suspect = called_labels or table or bool(hinted(file.name.stem))
-    return Reach(_named(text, media, by_stem=suspect), suspect)
+    return NamedMedia(_named(text, media, by_stem=suspect), suspect)
 
 
 def _on_topic(word: str) -> bool:

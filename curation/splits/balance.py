@@ -69,13 +69,13 @@ def originals(records: Sequence[Record]) -> list[Record]:
 
 
 def _targets(settings: BalanceSettings, cells: Sequence[tuple]) -> dict[int, Mapping[Hashable, float]]:
-    """For each place in a cell's key that is to be balanced, the share of each value."""
+    """For each axis of a cell's key that is to be balanced, the share of each value."""
     targets: dict[int, Mapping[Hashable, float]] = {}
-    for place, name in enumerate(("fire", "synthetic")):
+    for axis, name in enumerate(("fire", "synthetic")):
         if (share := getattr(settings, f"{name}_share")) is not None:
-            if len({cell[place] for cell in cells}) < 2:
+            if len({cell[axis] for cell in cells}) < 2:
                 raise UserError(f"curate.balance.{name}_share needs both {name} and other training images")
-            targets[place] = {True: share, False: 1 - share}
+            targets[axis] = {True: share, False: 1 - share}
     if settings.flame_sizes and (sizes := {cell[2] for cell in cells} - {None}):
         targets[2] = dict.fromkeys(sizes, 1 / len(sizes))
     return targets
@@ -87,9 +87,9 @@ def _fit(
     """Iterative proportional fitting: the totals nearest to `counts` that meet all the shares at once."""
     totals = counts.copy()
     for _ in range(_FITTING_ROUNDS):
-        for place, shares in targets.items():
-            members = {value: np.array([cell[place] == value for cell in cells]) for value in shares}
-            whole = sum(totals[chosen].sum() for chosen in members.values())
+        for axis, shares in targets.items():
+            members = {value: np.array([cell[axis] == value for cell in cells]) for value in shares}
+            total = sum(totals[chosen].sum() for chosen in members.values())
             for value, chosen in members.items():
-                totals[chosen] *= whole * shares[value] / totals[chosen].sum()
+                totals[chosen] *= total * shares[value] / totals[chosen].sum()
     return totals

@@ -40,8 +40,8 @@ def leaking_groups(
             queries = _stacked(
                 read_thumbnail(each.path) if each.synthetic else thumbnails[each.id] for each in suspects
             )
-            whole = _stacked(thumbnail for _, thumbnail in tested)
-            for references in _zoomed(whole) if zoomed else [whole]:
+            uncropped = _stacked(thumbnail for _, thumbnail in tested)
+            for references in _zoomed(uncropped) if zoomed else [uncropped]:
                 for query, reference in search.matches(queries, references, similarity):
                     leaks.setdefault(suspects[query].group, tested[reference][0])
     return leaks

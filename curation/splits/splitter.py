@@ -23,21 +23,21 @@ def split_groups(records: Sequence[Record], assigned: Mapping[str, Split]) -> tu
     two splits, the side nearer to training is dropped, so no image ever changes its split.
     """
     groups = _by_group(records)
-    places: dict[str, int] = {}
+    split_of: dict[str, int] = {}
     dropped: Dropped = []
     for name, members in groups.items():
         claims = ["test" if each.role == "test" else assigned.get(each.id, each.split) for each in members]
         if not any(claims):
             continue
-        places[name] = max(SPLITS.index(claim) for claim in claims if claim)
-        reason = f"duplicates an image of the {SPLITS[places[name]]} split"
-        stays = [claim in (None, SPLITS[places[name]]) for claim in claims]
+        split_of[name] = max(SPLITS.index(claim) for claim in claims if claim)
+        reason = f"duplicates an image of the {SPLITS[split_of[name]]} split"
+        stays = [claim in (None, SPLITS[split_of[name]]) for claim in claims]
         dropped += [(record, reason) for record, stay in zip(members, stays, strict=True) if not stay]
         groups[name] = [record for record, stay in zip(members, stays, strict=True) if stay]
-    places = _deal(groups, SHARES, places)
+    split_of = _apportion(groups, SHARES, split_of)
     splits = list(_SPLITS.values())
     return [
-        replace(record, split=splits[places[name]]) for name in groups for record in groups[name]
+        replace(record, split=splits[split_of[name]]) for name in groups for record in groups[name]
     ], dropped
 
 
@@ -48,10 +48,10 @@ def k_fold(records: Sequence[Record], folds: int, fold: int, fixed: set[str]) ->
         raise UserError(
             f"curate.folds is {folds}, but there are only {len(groups)} real groups outside the test split"
         )
-    places = _deal(groups, [1 / folds] * folds, {})
+    split_of = _apportion(groups, [1 / folds] * folds, {})
     return [
-        replace(record, split="val" if places[record.group] == fold else "train")
-        if record.group in places
+        replace(record, split="val" if split_of[record.group] == fold else "train")
+        if record.group in split_of
         else record
         for record in records
     ]
@@ -80,31 +80,31 @@ def write_ledger(path: Path, assigned: Mapping[str, Split]) -> None:
         partial.write_text("".join(f"{uid},{split}\n" for uid, split in rows), encoding="utf-8")
 
 
-def _deal(
-    groups: Mapping[str, list[Record]], shares: Sequence[float], placed: Mapping[str, int]
+def _apportion(
+    groups: Mapping[str, list[Record]], shares: Sequence[float], fixed: Mapping[str, int]
 ) -> dict[str, int]:
     """Place each new group where its kinds of image (source, fire or not) are furthest below their share."""
-    places = dict(placed)
+    split_of = dict(fixed)
     kinds = {
         name: Counter((each.source, each.shows("fire")) for each in members)
         for name, members in groups.items()
     }
     held: list[Counter] = [Counter() for _ in shares]
-    for name, place in places.items():
-        held[place].update(kinds[name])
+    for name, index in split_of.items():
+        held[index].update(kinds[name])
     # Large groups first, for small ones to even out. A run of one flame size spreads it over the splits too.
     for name in sorted(
-        groups.keys() - places.keys(),
+        groups.keys() - split_of.keys(),
         key=lambda x: (-len(groups[x]), flame_size(groups[x][0]) or "", chance(x)),
     ):
         # Sainte-Laguë's rule of apportionment, over every kind in the group.
         load = [
-            sum(count * (held[place][kind] + count / 2) for kind, count in kinds[name].items()) / share
-            for place, share in enumerate(shares)
+            sum(count * (held[index][kind] + count / 2) for kind, count in kinds[name].items()) / share
+            for index, share in enumerate(shares)
         ]
-        places[name] = load.index(min(load))
-        held[places[name]].update(kinds[name])
-    return places
+        split_of[name] = load.index(min(load))
+        held[split_of[name]].update(kinds[name])
+    return split_of
 
 
 def _by_group(records: Iterable[Record]) -> dict[str, list[Record]]:

@@ -29,7 +29,7 @@ from training.inference.detections import Detections, Predictions
 from training.inference.detector import Detector
 from training.inference.int8.calibration import find_ranges, predict
 from training.inference.nms import suppress
-from training.inference.onnx_export import OnPixels, onnx_graph
+from training.inference.onnx_export import DeployedNetwork, onnx_graph
 from training.inference.onnx_model import OnnxModel, open_model
 from training.models.description import Description
 from training.models.network import Network
@@ -129,14 +129,14 @@ def _accuracy(prefix: str, model: Model, detector: Detector, records: Sequence[R
 
 def _eager(network: Network, settings: ModelSettings) -> Finder:
     """Plain PyTorch in float32 with BatchNorm fused, between the same first and last steps."""
-    on_pixels = OnPixels(network)
+    deployed = DeployedNetwork(network)
 
     def find(image: np.ndarray) -> Detections:
         one = prepare(image, settings)
         # In PyTorch's usual layout, a plane for each channel.
         planes = torch.from_numpy(one.pixels).permute(2, 0, 1)[None].contiguous()
         with torch.inference_mode():
-            boxes, scores = on_pixels(planes.permute(0, 2, 3, 1))
+            boxes, scores = deployed(planes.permute(0, 2, 3, 1))
         return suppress(boxes[0].numpy(), scores[0].numpy(), one, settings)
 
     return find

@@ -19,7 +19,7 @@ from training.data.image_cache import CacheSchedule
 from training.data.preprocessing import GREY, resize
 from training.data.toy_images import toy_records
 from training.device import describe, pick_device, precision
-from training.optimizers import Average
+from training.optimizers import WeightAverage
 from training.settings import YoloSettings
 from training.trainer import MAX_GRADIENT_NORM, Learner
 
@@ -66,7 +66,7 @@ def plain_steps(
     """float32, PyTorch's default layout, and a DataLoader whose workers decode and warp each sample."""
     network = settings.build().to(device).train()
     optimizer = torch.optim.SGD(network.parameters(), 1e-3, 0.937, weight_decay=5e-4, nesterov=True)
-    average = Average(network, steps)
+    average = WeightAverage(network, steps)
     samples = _Mosaics(records, settings, (WARM_UP_STEPS + steps) * settings.batch)
     workers = min(8, cpu_count())
     loader = DataLoader(samples, settings.batch, num_workers=workers, pin_memory=device.type == "cuda")

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-_LOOK_EVERY_S = 0.2
+_POLL_EVERY_S = 0.2
 
 
 def end_with_dvc() -> None:
@@ -23,7 +23,7 @@ def _watch() -> None:
             if "DVC_STAGE" in parent.environ():
                 continue
             while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(_LOOK_EVERY_S)
+                time.sleep(_POLL_EVERY_S)
         except psutil.NoSuchProcess:
             pass
         except psutil.AccessDenied:

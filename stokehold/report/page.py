@@ -36,7 +36,7 @@ SCORES = {
 
 
 @dataclass(frozen=True)
-class Model:
+class ReportedModel:
     """One detector: `details` from its evaluation, and the `summary` of its training."""
 
     name: str
@@ -147,14 +147,14 @@ def _colour(models: Sequence[str], name: str, position: int = 0) -> int:
     return (models.index(name) if name in models else position) % len(COLOURS)
 
 
-def _model(folders: ModelPaths, name: str) -> Model:
+def _model(folders: ModelPaths, name: str) -> ReportedModel:
     paths = folders.evaluation / "details.json", folders.training / "summary.json"
     if missing := [path for path in paths if not path.is_file()]:
         raise UserError(f"{missing[0]} is missing: run `dvc repro`")
-    return Model(name, folders.evaluation, *(json.loads(path.read_bytes()) for path in paths))
+    return ReportedModel(name, folders.evaluation, *(json.loads(path.read_bytes()) for path in paths))
 
 
-def _test_sources(models: Sequence[Model]) -> list[TestSource]:
+def _test_sources(models: Sequence[ReportedModel]) -> list[TestSource]:
     """Those with fire first, and among them those that were never trained on."""
     results: dict[str, dict[str, Mapping[str, Any]]] = defaultdict(dict)
     for model in models:

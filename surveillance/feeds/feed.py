@@ -37,7 +37,7 @@ _BY_SCHEME = {
 
 
 @dataclass(frozen=True)
-class Notice:
+class FeedEvent:
     """Something that happened to the feed itself."""
 
     event: str
@@ -76,7 +76,7 @@ class Feed(threading.Thread):
         super().__init__(name=address.name, daemon=True)
         self.address, self.settings, self.changed = address, settings, changed
         self._state: tuple[str, dict[str, Any]] = ("connecting" if address.live else "online", {})
-        self._waiting: list[QueuedFrame | Notice] = []
+        self._waiting: list[QueuedFrame | FeedEvent] = []
         self._stopping = threading.Event()
         self._freezing, self._next_s = FreezeDetector(settings.frozen_s), 0.0
         self._waiting_since_s: float | None = None
@@ -98,7 +98,7 @@ class Feed(threading.Thread):
         since_s = self._waiting_since_s
         return max(self._last_wait_s, 0.0 if since_s is None else self.age_s - since_s)
 
-    def take(self) -> list[QueuedFrame | Notice]:
+    def take(self) -> list[QueuedFrame | FeedEvent]:
         if self._waiting_since_s is not None:
             self._last_wait_s, self._waiting_since_s = self.age_s - self._waiting_since_s, None
         items, self._waiting = self._waiting, []
@@ -125,12 +125,12 @@ class Feed(threading.Thread):
                 time_s, count = frame.time_s, count + 1
                 self._offer(frame, time.monotonic())
         except UserError as error:
-            self._put(Notice("error", time_s, {"reason": str(error)}))
+            self._put(FeedEvent("error", time_s, {"reason": str(error)}))
         except Exception as error:
-            self._put(Notice("error", time_s, {"reason": f"Cannot read {self.name}: {describe(error)}"}))
+            self._put(FeedEvent("error", time_s, {"reason": f"Cannot read {self.name}: {describe(error)}"}))
         else:
             short = time_s < self.settings.window_s + self.settings.hold_s or count < FEWEST_FRAMES
-            self._put(Notice("end", time_s, {"warning": "too short for any alarm"} if short else {}))
+            self._put(FeedEvent("end", time_s, {"warning": "too short for any alarm"} if short else {}))
 
     def _follow(self) -> None:
         while not self._stopping.is_set():
@@ -198,9 +198,9 @@ class Feed(threading.Thread):
     def _become(self, state: str, time_s: float, **details: Any) -> None:
         if (state, details) != self._state:
             self._state = state, details
-            self._put(Notice(state, time_s, details))
+            self._put(FeedEvent(state, time_s, details))
 
-    def _put(self, item: QueuedFrame | Notice) -> None:
+    def _put(self, item: QueuedFrame | FeedEvent) -> None:
         with self.changed:
             if not self.address.live:
                 self.changed.wait_for(lambda: not self._waiting or self._stopping.is_set())

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from surveillance.health.picture import Picture
-from surveillance.health.view import View
+from surveillance.health.edge_map import EdgeMap
+from surveillance.health.view import ViewTracker
 from surveillance.settings import WatchSettings
 
 _LONGEST_STEP_S = 1.0  # the most that one frame counts for
@@ -32,7 +32,7 @@ class Health:
     """`sees` says whether the latest frame is live and shows the camera's view. `state` lags behind it."""
 
     def __init__(self, settings: WatchSettings, feed_state: str) -> None:
-        self.view, self.sees = View(settings.turned_s), False
+        self.view, self.sees = ViewTracker(settings.turned_s), False
         self._feed: tuple[str, dict[str, Any]] = (feed_state, {})
         self._blind, self._overloaded = _Debounce(settings.blind_s), _Debounce(_OVERLOADED_S)
         self._failure, self._failed_s, self._retry_s = "", 0.0, settings.offline_s
@@ -56,7 +56,7 @@ class Health:
 
     def note_frame(self, time_s: float, pixels: np.ndarray, live_s: float, alarmed: bool) -> None:
         """`live_s` is when the feed last showed that it is not frozen."""
-        fault = self.view.fault(time_s, Picture(pixels), alarmed)
+        fault = self.view.fault(time_s, EdgeMap(pixels), alarmed)
         self._blind.update(bool(fault), time_s, min(time_s - self._frame_s, _LONGEST_STEP_S))
         self.sees = not fault and time_s - live_s <= _FRESH_S
         self._frame_s, self._reason = time_s, fault or self._reason

@@ -6,7 +6,7 @@ import pytest
 
 from curation.class_names import NO_FIRE
 from curation.settings import SourceSettings
-from curation.sources.clips import Clip
+from curation.sources.clips import ClipLabels
 from stokehold.report import video
 from surveillance import scoring, stages
 from surveillance.settings import WatchSettings
@@ -44,7 +44,7 @@ def test_a_fire_behind_damage_is_missed_and_unread_time_is_not_calm(tmp_path):
 
 
 def test_time_in_which_the_camera_cannot_see_is_told_and_is_not_calm():
-    clip = scoring.LabelledClip("a.mp4", Path("a.mp4"), Clip([(0, 200, frozenset({NO_FIRE}))]))
+    clip = scoring.LabelledClip("a.mp4", Path("a.mp4"), ClipLabels([(0, 200, frozenset({NO_FIRE}))]))
     events = [
         {"event": "blind", "time_s": 23, "since_s": 20},
         {"event": "online", "time_s": 50},

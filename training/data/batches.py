@@ -53,9 +53,11 @@ def draw(cache: ImageCache, settings: ModelSettings, step: int, rank: int = 0, w
     """One process's share of the batch for a step. It depends on nothing but its arguments."""
     random = np.random.default_rng([settings.seed, step, rank])
     count = len(cache.sizes)
-    laps, places = np.divmod(step * settings.batch + np.arange(rank, settings.batch, world), count)
-    orders = {lap: np.random.default_rng([settings.seed, lap]).permutation(count) for lap in set(laps)}
-    first = np.array([orders[lap][place] for lap, place in zip(laps, places, strict=True)])
+    epochs, positions = np.divmod(step * settings.batch + np.arange(rank, settings.batch, world), count)
+    orders = {
+        epoch: np.random.default_rng([settings.seed, epoch]).permutation(count) for epoch in set(epochs)
+    }
+    first = np.array([orders[epoch][position] for epoch, position in zip(epochs, positions, strict=True)])
     layout = lay_out(first, cache.sizes, cache.boxes, cache.labels, settings, random)
     boxes, labels = place_boxes(layout, cache.boxes, cache.labels)
     device = cache.pixels.device
@@ -103,12 +105,12 @@ def place_boxes(layout: Layout, boxes: np.ndarray, labels: np.ndarray) -> tuple[
         np.tile(pair, 2)[:, :, None]
         for pair in (layout.scale, layout.shift, *_tiles(layout.centre, layout.side))
     )
-    whole = boxes[layout.images] * scale + shift
-    cut = np.clip(whole, low, high)
-    sides, whole_sides = cut[..., 2:] - cut[..., :2], whole[..., 2:] - whole[..., :2]
+    uncut = boxes[layout.images] * scale + shift
+    cut = np.clip(uncut, low, high)
+    sides, uncut_sides = cut[..., 2:] - cut[..., :2], uncut[..., 2:] - uncut[..., :2]
     area = sides.prod(-1)
     kept = (labels[layout.images] >= 0) & (sides.min(-1) >= MIN_SIDE_PX)
-    kept &= area >= MIN_VISIBLE * whole_sides.prod(-1)
+    kept &= area >= MIN_VISIBLE * uncut_sides.prod(-1)
     count = len(kept)
     order = np.argsort(-(area * kept).reshape(count, -1), 1, kind="stable")[:, :MAX_BOXES]
     rows = np.arange(count)[:, None]

@@ -14,18 +14,18 @@ from PIL import Image, ImageOps
 from curation.media.file_types import MEDIA_SUFFIXES
 from stokehold_core.atomic import atomic_write, new_folder
 from stokehold_core.errors import UserError
-from training.detect.inputs import Medium
+from training.detect.inputs import MediaFile
 
 # Neither is a flame's own colour, against which a box would not show.
 COLOURS = {"fire": (40, 230, 70), "smoke": (70, 170, 255)}
 _TICK_S = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg's number for the matrix that it converts RGB with; players would guess another for HD
 
-Outputs = Mapping[Medium, Path]
+Outputs = Mapping[MediaFile, Path]
 
 
 @contextmanager
-def annotated_outputs(out: Path | None, files: Sequence[Medium]) -> Iterator[Outputs]:
+def annotated_outputs(out: Path | None, files: Sequence[MediaFile]) -> Iterator[Outputs]:
     """Where each annotated copy goes: to `out` if that is named like one, else into that new folder."""
     if out is None:
         yield {}
@@ -111,5 +111,5 @@ def video_writer(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray, f
         path.unlink()
 
 
-def _suffixes(file: Medium) -> tuple[str, ...]:
+def _suffixes(file: MediaFile) -> tuple[str, ...]:
     return (".mp4",) if file.is_video else (".jpg", ".jpeg", ".png")

@@ -16,14 +16,14 @@ from stokehold_core.errors import UserError
 from training.settings import ModelSettings
 
 
-class Medium(NamedTuple):
+class MediaFile(NamedTuple):
     path: Path
     is_video: bool
     named: bool  # given by itself, not found in a folder
 
 
 class Inputs(NamedTuple):
-    media: list[Medium]
+    media: list[MediaFile]
     passed_over: list[Path]  # the files of its folders that are hidden, or are no image or video
 
     def notice(self) -> str:
@@ -35,13 +35,13 @@ class Inputs(NamedTuple):
 
 def inputs_of(paths: Iterable[Path]) -> Inputs:
     """Each file once: those given, and the folders' in order of name."""
-    found: dict[Path, Medium] = {}
+    found: dict[Path, MediaFile] = {}
     others: list[Path] = []
     for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist")
         if not path.is_dir():
-            found[path] = Medium(path, file_type(path) != "image", True)
+            found[path] = MediaFile(path, file_type(path) != "image", True)
             continue
         own = _under(path)
         if not own.media:
@@ -85,7 +85,7 @@ def _under(folder: Path) -> Inputs:
     inputs = Inputs([], [])
     for name in sorted(listing.files):
         if name in is_video and name.name[0] != "." and not (folder / name).is_fifo():
-            inputs.media.append(Medium(folder / name, is_video[name], False))
+            inputs.media.append(MediaFile(folder / name, is_video[name], False))
         else:
             inputs.passed_over.append(folder / name)
     return inputs

@@ -15,7 +15,7 @@ from curation.media.video import Video
 from stokehold_core.errors import UserError
 from training.data.preprocessing import Input
 from training.detect.drawing import Outputs, annotated, annotated_outputs, video_writer, write_picture
-from training.detect.inputs import Medium, picture_count, read_reduced
+from training.detect.inputs import MediaFile, picture_count, read_reduced
 from training.inference.cpu_engine import Precision
 from training.inference.detections import Detections
 from training.inference.detector import Detector
@@ -27,10 +27,10 @@ Entry = dict[str, Any]
 
 
 @dataclass
-class Findings:
+class Results:
     # Each has "file" and "detections", and a video's also "frame" and "time_s".
     entries: list[Entry] = field(default_factory=list)
-    problems: dict[Medium, str] = field(default_factory=dict)  # what could not be read, or not to its end
+    problems: dict[MediaFile, str] = field(default_factory=dict)  # what could not be read, or not to its end
     first_only: dict[str, int] = field(default_factory=dict)  # how many pictures an animated image has
     engine: str = ""
 
@@ -51,21 +51,21 @@ class Findings:
 class Incomplete(UserError):
     """An input could not be read to its end. `entries` has the results of all that could."""
 
-    def __init__(self, findings: Findings) -> None:
-        first, *others = findings.failures
+    def __init__(self, results: Results) -> None:
+        first, *others = results.failures
         more = f" (and {len(others)} more)" if others else ""
-        super().__init__(first + more + (". The results cover only the rest" if findings.entries else ""))
-        self.entries = findings.entries
+        super().__init__(first + more + (". The results cover only the rest" if results.entries else ""))
+        self.entries = results.entries
 
 
 def find(
-    files: Sequence[Medium],
+    files: Sequence[MediaFile],
     model_file: Path,
     threshold: float | None = None,
     out: Path | None = None,
     every_s: float = 0.0,
     precision: Precision = "auto",
-) -> Findings:
+) -> Results:
     """`threshold` replaces the model's own for every class. `every_s` leaves out the frames in between."""
     if threshold is not None and not 0 <= threshold <= 1:
         raise UserError(f"The threshold is {threshold}, but must be between 0 and 1")
@@ -80,40 +80,40 @@ def find(
                     search.video(file, every_s)
             else:
                 search.photographs(list(run))
-    return search.findings
+    return search.results
 
 
 class _Search:
     def __init__(self, detector: Detector, threshold: float | None, outputs: Outputs) -> None:
-        self.detector, self.outputs, self.findings = detector, outputs, Findings(engine=detector.engine.name)
+        self.detector, self.outputs, self.results = detector, outputs, Results(engine=detector.engine.name)
         self.thresholds = (
             detector.thresholds if threshold is None else dict.fromkeys(detector.classes, threshold)
         )
 
-    def photographs(self, files: Sequence[Medium]) -> None:
+    def photographs(self, files: Sequence[MediaFile]) -> None:
         problems = {}
 
-        def read(file: Medium) -> Input | None:
+        def read(file: MediaFile) -> Input | None:
             try:
                 return self.detector.prepare(*read_reduced(file.path, self.detector.settings))
             except UserError as error:
                 problems[file] = str(error)
                 return None
 
-        results = self.detector.each(files, read, many=len(files) > 1)
-        for file, found in _progress(results, "Detecting", len(files), "image"):
+        detected = self.detector.each(files, read, many=len(files) > 1)
+        for file, found in _progress(detected, "Detecting", len(files), "image"):
             listed = self._note(file, found)
             if file.path.suffix.lower() != ".jpg" and (count := picture_count(file.path)) > 1:
-                self.findings.first_only[str(file.path)] = count
+                self.results.first_only[str(file.path)] = count
             if self.outputs:
                 write_picture(self.outputs[file], annotated(read_image(file.path), listed))
-        self.findings.problems |= {file: problems[file] for file in files if file in problems}
+        self.results.problems |= {file: problems[file] for file in files if file in problems}
 
-    def video(self, file: Medium, every_s: float) -> None:
+    def video(self, file: MediaFile, every_s: float) -> None:
         try:
             video = Video(file.path)
         except UserError as error:
-            self.findings.problems[file] = str(error)
+            self.results.problems[file] = str(error)
             return
         # The others stretch a frame, so its shorter side counts too.
         longest_px = self.detector.settings.size if self.detector.settings.keeps_shape else None
@@ -128,23 +128,23 @@ class _Search:
                         last = step
                         yield frame
             except UserError as error:
-                self.findings.problems[file] = str(error)
+                self.results.problems[file] = str(error)
 
-        results = self.detector.each(
+        detected = self.detector.each(
             frames(), lambda one: self.detector.prepare(one.rgb(longest_px), one.size)
         )
         with video_writer(self.outputs[file], video.rate) if self.outputs else nullcontext() as write:
-            for frame, found in results:
+            for frame, found in detected:
                 listed = self._note(file, found, frame=frame.number, time_s=round(frame.time_s, 3))
                 if write:
                     write(annotated(frame.rgb(), listed), frame.time_s)
 
-    def _note(self, file: Medium, found: Detections, **when: float) -> list[Entry]:
+    def _note(self, file: MediaFile, found: Detections, **when: float) -> list[Entry]:
         listed = [
             {"label": self.detector.classes[label], "score": score, "box": box}
             for box, score, label in found.above(self.thresholds).rows()
         ]
-        self.findings.entries.append({"file": str(file.path), **when, "detections": listed})
+        self.results.entries.append({"file": str(file.path), **when, "detections": listed})
         return listed
 
 

@@ -31,7 +31,7 @@ def score(
     for record in records:
         by_source[record.source].append(record)
     sources = [
-        Source(name, part, predictions, thresholds, draws_boxes, settings)
+        SourceScorer(name, part, predictions, thresholds, draws_boxes, settings)
         for name, part in sorted(by_source.items())
     ]
     return {
@@ -51,7 +51,7 @@ def found_at(rate: float, fire: np.ndarray, no_fire: np.ndarray, weights: Iterab
     return fire > no_fire[order][first_too_many, None]
 
 
-class Source:
+class SourceScorer:
     def __init__(
         self,
         name: str,
@@ -80,7 +80,7 @@ class Source:
         matched = {label: match(self.records, self.predictions, classes, label) for label in classes}
         return {label: matches for label, matches in matched.items() if matches.boxes}
 
-    def details(self, peers: Sequence["Source"]) -> dict[str, Any]:
+    def details(self, peers: Sequence["SourceScorer"]) -> dict[str, Any]:
         lenders = [peer for peer in peers if peer.no_fire.any()]
         # In footage of fires, a frame without a box is often a fire that the labeller missed.
         lenders = [peer for peer in lenders if not peer.shows_fire] or lenders
@@ -132,7 +132,7 @@ class Source:
             }
         return rows
 
-    def _image_scores(self, lenders: Sequence["Source"]) -> dict[str, np.ndarray]:
+    def _image_scores(self, lenders: Sequence["SourceScorer"]) -> dict[str, np.ndarray]:
         rows = {
             "fire_flagged": self._share(self.fire, self.flagged[self.fire]),
             "false_alarms": self._share(self.no_fire, self.flagged[self.no_fire]),

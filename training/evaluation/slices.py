@@ -9,7 +9,7 @@ from curation.splits.balance import MEDIUM, SMALL
 SIZE_LIMITS, SIZE_NAMES = (SMALL, MEDIUM), ("small", "medium", "large")
 VISIBLE_LIMITS, VISIBLE_NAMES = (0.5, 0.9), ("mostly hidden", "partly hidden", "in full view")
 TITLES = ("flame size", "fire kind", "lighting", "occlusion")
-_ORDER = {name: place for names in (SIZE_NAMES, VISIBLE_NAMES) for place, name in enumerate(names)}
+_ORDER = {name: index for names in (SIZE_NAMES, VISIBLE_NAMES) for index, name in enumerate(names)}
 
 
 def slices_of(record: Record, box: Box) -> dict[str, str]:

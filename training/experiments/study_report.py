@@ -56,10 +56,10 @@ def plot(rows: Sequence[Row], path: Path) -> None:
         figure.subplots(len(sources), 2, sharey=True, squeeze=False), sources, strict=True
     ):
         for axes, (score, title) in zip(panels, SCORES.items(), strict=True):
-            for place, arm in enumerate(arms):
+            for position, arm in enumerate(arms):
                 if found := estimate(rows, source, arm, score):
                     colour = "#e8710a" if ARMS[arm].backgrounds else "#7d8590"
-                    axes.barh(place, found[0], xerr=np.nan_to_num(found[1]), color=colour)
+                    axes.barh(position, found[0], xerr=np.nan_to_num(found[1]), color=colour)
             axes.set(xlim=(0, 100), ylim=(len(arms) - 0.4, -0.6), title=f"{source}: {title}, %")
             axes.set_yticks(range(len(arms)), [ARMS[arm].title for arm in arms])
             axes.spines[["top", "right"]].set_visible(False)

@@ -12,7 +12,7 @@ from torch import Tensor
 from training.cuda_graphs import GraphedStep
 from training.data.preprocessing import Input
 from training.device import describe
-from training.inference.onnx_export import OnPixels
+from training.inference.onnx_export import DeployedNetwork
 from training.inference.torch_runner import likeliest
 from training.models.network import channels_last
 from training.models.trained import Model
@@ -27,7 +27,8 @@ class _Pixels(NamedTuple):
 
 class GpuEngine:
     def __init__(self, model: Model, device: torch.device, half: bool = True) -> None:
-        self._network, self._device, self._half = channels_last(OnPixels(model.network), device), device, half
+        self._network = channels_last(DeployedNetwork(model.network), device)
+        self._device, self._half = device, half
         self._records = device.type == "cuda" and model.network.decodes_on_device
         self._steps: dict[tuple[int, ...], Callable[[_Pixels], Tensor]] = {}
         self.precision = "float16" if half else "float32"

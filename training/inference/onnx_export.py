@@ -24,7 +24,7 @@ OPSET = 17
 _TRACED_SIDES = 64, 96  # for a network that takes any shape: small, and unequal
 
 
-class OnPixels(nn.Module):
+class DeployedNetwork(nn.Module):
     """(N, H, W, 3) uint8 RGB to (N, P, 4) boxes and (N, P, classes) scores."""
 
     def __init__(self, network: Network) -> None:
@@ -47,7 +47,7 @@ def onnx_graph(model: Model) -> onnx.ModelProto:
     written: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"), _Exportable():
         torch.onnx.export(
-            OnPixels(model.network).eval(),
+            DeployedNetwork(model.network).eval(),
             (torch.zeros(1, *sides, 3, dtype=torch.uint8),),
             written,
             input_names=["images"],

@@ -66,24 +66,24 @@ def detect(
         nearest = next(path for path in (json_file, *json_file.parents) if path.exists())
         if not os.access(nearest, os.W_OK):  # or a long video's results would be lost at its end
             raise UserError(f"{json_file} cannot be written")
-    findings = find(files, model_file, threshold, out, every, precision)
-    text = json.dumps(findings.entries) if json_file else ""
-    if json_file and not printed and findings.entries:
+    results = find(files, model_file, threshold, out, every, precision)
+    text = json.dumps(results.entries) if json_file else ""
+    if json_file and not printed and results.entries:
         json_file.parent.mkdir(parents=True, exist_ok=True)
         # A device or a pipe holds no earlier result, and must stay what it is.
         special = json_file.exists() and not json_file.is_file()
         with nullcontext(json_file) if special else atomic_write(json_file.resolve()) as partial:
             partial.write_text(text, encoding="utf-8")
-    if findings.entries:
-        unfinished = {str(file.path) for file in findings.problems} | findings.first_only.keys()
-        print(text if printed else "\n".join(_summaries(findings.entries, unfinished)))
-        print(f"Ran on {findings.engine}", file=sys.stderr)
-    for why in (*findings.set_aside, *findings.failures[1:]):
+    if results.entries:
+        unfinished = {str(file.path) for file in results.problems} | results.first_only.keys()
+        print(text if printed else "\n".join(_summaries(results.entries, unfinished)))
+        print(f"Ran on {results.engine}", file=sys.stderr)
+    for why in (*results.set_aside, *results.failures[1:]):
         print(f"Set aside. {why}", file=sys.stderr)
     if listed.passed_over:
         print(typer.format_filename(listed.notice()), file=sys.stderr)
-    if findings.failures:
-        raise Incomplete(findings)
+    if results.failures:
+        raise Incomplete(results)
 
 
 @app.command()

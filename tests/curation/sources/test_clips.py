@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from curation.settings import SourceSettings
-from curation.sources.clips import Clip, due_times, sample
+from curation.sources.clips import ClipLabels, due_times, sample
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_span_between_two_even_steps_is_sampled(folder, clip):
 @given(st.floats(1, 20_000), st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), max_size=30))
 def test_every_span_is_sampled_within_the_limit(length_s, shares):
     spans = [(min(ends) * length_s, max(ends) * length_s, frozenset({"fire"})) for ends in shares]
-    times = due_times(Clip(spans), length_s, SourceSettings())
+    times = due_times(ClipLabels(spans), length_s, SourceSettings())
     assert len(times) <= 100
     assert all(any(start <= time <= end for time in times) for start, end, _ in spans)
 

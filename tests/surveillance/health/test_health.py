@@ -12,9 +12,9 @@ import pytest
 from curation.media.video import Video
 from surveillance.alarms import AlarmTracker
 from surveillance.feeds import addresses
+from surveillance.health.edge_map import EdgeMap
 from surveillance.health.freezing import FreezeDetector
-from surveillance.health.picture import Picture
-from surveillance.health.view import View
+from surveillance.health.view import ViewTracker
 from surveillance.settings import WatchSettings
 from surveillance.watching import watch
 from training.inference.detections import Detections
@@ -99,9 +99,9 @@ LIGHTING = {
 
 
 def fault_after(before, after):
-    view = View(600)
-    assert [view.fault(time_s, Picture(filmed(before, time_s)), False) for time_s in (0, 3)] == [None, None]
-    return view.fault(4, Picture(filmed(after, 4)), False)
+    view = ViewTracker(600)
+    assert [view.fault(time_s, EdgeMap(filmed(before, time_s)), False) for time_s in (0, 3)] == [None, None]
+    return view.fault(4, EdgeMap(filmed(after, 4)), False)
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -109,7 +109,7 @@ def test_each_fault_is_named_in_any_room(name):
     spoil, reasons = FAULTS[name]
     assert {fault_after(room(seed), spoil(room(seed))) for seed in range(6)} <= reasons
     if name in OBSTRUCTIONS:
-        assert {Picture(filmed(spoil(room(seed)), 0)).fault() for seed in range(6)} <= reasons
+        assert {EdgeMap(filmed(spoil(room(seed)), 0)).fault() for seed in range(6)} <= reasons
 
 
 @pytest.mark.parametrize("name", LIGHTING)

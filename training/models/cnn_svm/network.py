@@ -74,8 +74,8 @@ class Cnn(Network):
         decision = self.svm(raw.features) if self.svm.fitted else raw.logits
         # A sigmoid would round every confident score to 1, and they could no longer be ranked.
         scores = (1 + functional.softsign(decision)) / 2
-        whole = scores.new_tensor([0, 0, raw.side, raw.side])
-        return whole.expand(scores.shape[0], 1, 4), scores[:, None, None]
+        image_box = scores.new_tensor([0, 0, raw.side, raw.side])
+        return image_box.expand(scores.shape[0], 1, 4), scores[:, None, None]
 
     def explained_layers(self) -> Sequence[nn.Module]:
         return [self.stages[-2]]

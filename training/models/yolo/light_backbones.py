@@ -38,21 +38,21 @@ class LightBackbone(nn.Module):
         if name == "shufflenet":
             from torchvision.models import shufflenet_v2_x1_0
 
-            whole = shufflenet_v2_x1_0()
+            classifier = shufflenet_v2_x1_0()
             stem, blocks = (
-                (whole.conv1, nn.Identity(), whole.maxpool),
-                [whole.stage2, whole.stage3, whole.stage4],
+                (classifier.conv1, nn.Identity(), classifier.maxpool),
+                [classifier.stage2, classifier.stage3, classifier.stage4],
             )
         else:
             import timm
 
-            whole = timm.create_model(PUBLISHED[name])
+            classifier = timm.create_model(PUBLISHED[name])
             stem = (
-                whole.get_submodule("conv_stem"),
-                whole.get_submodule("bn1"),
-                getattr(whole, "act1", nn.Identity()),
+                classifier.get_submodule("conv_stem"),
+                classifier.get_submodule("bn1"),
+                getattr(classifier, "act1", nn.Identity()),
             )
-            blocks = list(whole.get_submodule("blocks").children())[: max(self.taps) + 1]
+            blocks = list(classifier.get_submodule("blocks").children())[: max(self.taps) + 1]
         if name == "mobilenet":
             # Its very last block is an eighth of the whole detector, and would take the file past 12 MB.
             blocks[-1] = blocks[-1][:-1]

@@ -70,11 +70,11 @@ class YoloSettings(BoxSettings):
     def padded_side(self, side: int) -> int:
         # Coarse steps leave few distinct shapes, and images of one shape run as one batch.
         step = STRIDE * math.ceil(self.size / 5 / STRIDE)
-        return min(side + -side % step, _whole_strides(self.size))
+        return min(side + -side % step, _rounded_to_stride(self.size))
 
     @property
     def training_window(self) -> int:
-        return _whole_strides(self.size * self.crop)
+        return _rounded_to_stride(self.size * self.crop)
 
     @property
     def magnifies_rounding(self) -> bool:
@@ -82,5 +82,5 @@ class YoloSettings(BoxSettings):
         return self.neck == "light"
 
 
-def _whole_strides(side: float) -> int:
+def _rounded_to_stride(side: float) -> int:
     return STRIDE * math.ceil(round(side) / STRIDE)

@@ -21,7 +21,7 @@ _SLOPE_PER_GRAIN = 0.11
 _CELL_PX = 4
 
 
-class Picture:
+class EdgeMap:
     """The edges of an RGB frame. Lighting and infrared change their strength, but not their place."""
 
     def __init__(self, pixels: np.ndarray) -> None:
@@ -63,7 +63,7 @@ class Picture:
             return self.obstruction
         return "blurred" if self.sharpness < _LEAST_SHARPNESS else None
 
-    def match(self, other: "Picture") -> tuple[float, np.ndarray]:
+    def match(self, other: "EdgeMap") -> tuple[float, np.ndarray]:
         """The best correlation of their edges, up to 1, and its shift in shares of the width and height."""
         correlation = fft.ifft2(self._spectrum * other._spectrum.conj()).real
         peak, shape = np.unravel_index(correlation.argmax(), correlation.shape), np.array(correlation.shape)
