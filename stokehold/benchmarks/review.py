@@ -1,8 +1,13 @@
-"""How the `mistakes` view ranks wrong labels, and the fit that gives it its weights.
+"""How soon `review` opens, how its `mistakes` view ranks wrong labels, and the fit of that view's weights.
 
 Labels of real images are corrupted on purpose. Half of the groups fit the weights, and the rest score them.
 """
 
+import socket
+import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,8 +15,11 @@ from pathlib import Path
 from zlib import crc32
 
 import numpy as np
+from PIL import Image
+from pycocotools import mask
 from sklearn.linear_model import LogisticRegression
 
+from curation import dataset
 from curation.dataset import Box, Record
 from curation.duplicates.groups import file_of, join_near_duplicates, merge_copies
 from curation.review import suspects
@@ -20,6 +28,8 @@ from curation.settings import SourceSettings
 from curation.sources import reading
 from stokehold.model_files import READY
 from stokehold.review.detectors import predictions_of
+from stokehold.workspace import scaffold
+from stokehold.workspace.paths import Paths
 from training.inference.detector import Detector
 from training.inference.int8.calibration import predict
 
@@ -33,10 +43,45 @@ KINDS = tuple(suspects.WEIGHTS)
 # An assumption: a slip misfiles an image or loses a box, but hardly ever draws one on nothing.
 PRIORS = dict.fromkeys(KINDS, PRIOR) | dict.fromkeys(("boxed without fire", "invented box"), PRIOR / 10)
 TRIALS, SMALL_IMAGES = 10, 200
-FIRST = 100  # images that a person looks through at a sitting
+FIRST = 100  # images that a person reviews at one go
+OPENED_IMAGES = 13_000  # as many as the `paper` preset makes
 
 
 def run(data: Path | None, small: bool) -> Figures:
+    return opening(SMALL_IMAGES if small else OPENED_IMAGES) | ranking(data, small)
+
+
+def opening(count: int) -> Figures:
+    """On synthetic images with a box and a mask each, so that no model runs. All share one file."""
+    flame = np.zeros((360, 640), np.uint8, order="F")
+    flame[120:240, 280:360] = 1
+    encoded = {"size": flame.shape, "counts": mask.encode(flame)["counts"].decode()}
+    boxes = (Box("fire", (280, 120, 360, 240), mask=encoded),)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        scaffold.create(root := Path(temporary), "smoke")
+        (images := Paths(root).synthetic / "images").mkdir(parents=True)
+        Image.fromarray(flame * 255).save(file := images / "flame.jpg")
+        record = Record("", file, 640, 360, "synthetic", "room", boxes, ("fire",), view="view")
+        dataset.save(images.parent, (replace(record, id=str(number)) for number in range(count)))
+        return {"opened_images": count, "open_first_s": _open_s(root), "open_again_s": _open_s(root)}
+
+
+def _open_s(root: Path) -> float:
+    """From the command's start until it prints its address, by when the port takes connections."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "stokehold", "review", "--no-browser", f"--port={port}"]
+    started = time.perf_counter()
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as review:
+        if not any("images are at" in line for line in review.stdout or ()):
+            raise subprocess.CalledProcessError(review.wait(), command)
+        seconds = time.perf_counter() - started
+        review.terminate()
+        review.communicate()
+    return seconds
+
+
+def ranking(data: Path | None, small: bool) -> Figures:
     folders = [data / "train" / name for name in SOURCES[: 1 if small else None]] if data else []
     if not folders or not all(folder.is_dir() for folder in folders):
         return {"ranking": f"skipped: needs --data DIR, with {', '.join(SOURCES)} in DIR/train"}

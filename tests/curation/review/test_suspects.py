@@ -94,7 +94,7 @@ def test_the_benchmark_finds_what_it_corrupted_when_the_model_is_perfect():
 @pytest.mark.slow
 @pytest.mark.skipif("STOKEHOLD_DATA" not in os.environ, reason="needs the real data")
 def test_the_weights_are_those_that_the_benchmark_fits():
-    figures = review.run(Path(os.environ["STOKEHOLD_DATA"]), small=False)
+    figures = review.ranking(Path(os.environ["STOKEHOLD_DATA"]), small=False)
     for kind, weights in suspects.WEIGHTS.items():
         fitted = [float(each) for each in figures[f"fitted_{kind.replace(' ', '_')}"].strip("()").split(",")]
         assert fitted == pytest.approx(weights, abs=0.3)
