@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 from curation import dataset
 from curation.dataset import CLASSES, SPLITS, Record
 from curation.duplicates.groups import file_of
-from curation.formats import coco, voc, yolo
+from curation.formats import coco, segments, voc, yolo
 from curation.formats.annotations import Problem
 from curation.media.archive import as_folder
 from curation.media.listing import fold
@@ -21,7 +21,15 @@ from stokehold_core.atomic import new_folder
 from stokehold_core.errors import UserError
 
 Format = Literal["coco", "yolo", "voc"]
-_WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
+MaskFormat = Literal["yolo-seg", "png"]
+# The folder of each format's images, and what writes their labels.
+_WRITERS = {
+    "coco": (coco.IMAGES, coco.write),
+    "yolo": (yolo.IMAGES, yolo.write),
+    "voc": (voc.IMAGES, voc.write),
+    "yolo-seg": (yolo.IMAGES, segments.write_yolo),
+    "png": ("images", segments.write_png),
+}
 MAX_STEM_BYTES = 200
 
 
@@ -49,23 +57,29 @@ def convert(path: Path, out: Path, to: Format, settings: SourceSettings) -> Sour
 
 @dataclass(frozen=True)
 class Export:
-    """What `export` wrote, the images that it left out by source, and the boxes of other classes by class."""
+    """What `export` wrote, and what it left out.
+
+    By source, the images that are not fully boxed and those that lack a mask; by class, the other boxes.
+    """
 
     records: list[Record]
     classes: tuple[str, ...]
     images_left_out: Counter[str]
     boxes_left_out: Counter[str]
+    unmasked: Counter[str]
 
 
-def export(curated: Path, out: Path, to: Format, classes: Sequence[str] | None = None) -> Export:
+def export(curated: Path, out: Path, to: Format | MaskFormat, classes: Sequence[str] | None = None) -> Export:
     """Write a folder for each split.
 
     Other tools take an image without boxes for background, so only images whose `classes` are all boxed are
-    written.
+    written, and in a format of masks only those whose boxes all have one.
     """
     _require_outside(out, curated)
     records = dataset.load(curated)
-    classes = _default_classes(records) if classes is None else classes
+    as_masks = to in get_args(MaskFormat)
+    if classes is None:
+        classes = _default_classes(list(filter(segments.fully_masked, records)) if as_masks else records)
     if unknown := set(classes) - set(CLASSES):
         raise UserError(f"Cannot export the class {min(unknown)!r}: the classes are {' and '.join(CLASSES)}")
     wanted = tuple(name for name in CLASSES if name in classes)
@@ -81,10 +95,13 @@ def export(curated: Path, out: Path, to: Format, classes: Sequence[str] | None =
     ]
     if not kept:
         raise UserError(f"No image of {curated} is labelled for {' and '.join(wanted)}")
+    written = list(filter(segments.fully_masked, kept)) if as_masks else kept
+    if as_masks and not any(record.boxes for record in written):
+        raise UserError(f"No image of {curated} has a mask for each of its boxes: only generated images do")
     if any(record.split is None for record in kept):
         raise UserError(f"{curated} is not split: use `stokehold convert`")
     parts: dict[str, list[Record]] = {split: [] for split in SPLITS}
-    for record in kept:
+    for record in written:
         # A test source is a benchmark of its own, and is never pooled with the test split.
         parts.setdefault(f"test-{record.source}" if record.role == "test" else str(record.split), []).append(
             record
@@ -92,11 +109,16 @@ def export(curated: Path, out: Path, to: Format, classes: Sequence[str] | None =
     with new_folder(out) as draft:
         for name, part in parts.items():
             _write(draft / name, part, [record.id for record in part], to, wanted)
-        if to == "yolo":
+        if to in ("yolo", "yolo-seg"):
             yolo.write_index(draft, {name: f"{name}/{yolo.IMAGES}" for name in parts}, wanted)
-    images = Counter(record.source for record in records) - Counter(record.source for record in kept)
     boxes = Counter(box.label for record in records for box in record.boxes if box.label not in wanted)
-    return Export(kept, wanted, images, boxes)
+    return Export(
+        written, wanted, _by_source(records) - _by_source(kept), boxes, _by_source(kept) - _by_source(written)
+    )
+
+
+def _by_source(records: Sequence[Record]) -> Counter[str]:
+    return Counter(record.source for record in records)
 
 
 def _default_classes(records: Sequence[Record]) -> Sequence[str]:
@@ -109,9 +131,14 @@ def _default_classes(records: Sequence[Record]) -> Sequence[str]:
 
 
 def _write(
-    folder: Path, records: Sequence[Record], stems: Sequence[str], to: Format, classes: Sequence[str]
+    folder: Path,
+    records: Sequence[Record],
+    stems: Sequence[str],
+    to: Format | MaskFormat,
+    classes: Sequence[str],
 ) -> None:
-    images = folder / _WRITERS[to].IMAGES
+    subfolder, write_labels = _WRITERS[to]
+    images = folder / subfolder
     images.mkdir(parents=True)
     placed = []
     uses: dict[str, int] = {}
@@ -124,7 +151,7 @@ def _write(
         placed.append(
             replace(record, path=shutil.copyfile(record.path, images / f"{name}{record.path.suffix}"))
         )
-    _WRITERS[to].write(folder, placed, classes)
+    write_labels(folder, placed, classes)
 
 
 def _stem(record: Record) -> str:

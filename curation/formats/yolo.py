@@ -1,14 +1,14 @@
 """YOLO: a text file for each image, with a class number and fractions of the image on each line."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
-from curation.dataset import Record
+from curation.dataset import Box, Record
 from curation.formats.annotations import Annotation, Document, RawBox, around, numbers
 from curation.formats.parsing.label_file import UNREADABLE, LabelFile
 from curation.media.listing import Listing, Name
@@ -79,16 +79,25 @@ class YoloReader:
         return next((each for each in class_file.parents if each in self.with_images), Name())
 
 
-def write(folder: Path, records: Sequence[Record], classes: Sequence[str]) -> None:
+def _centre_and_size(box: Box, record: Record) -> Sequence[float]:
+    x1, y1, x2, y2 = box.xyxy
+    width, height = record.width, record.height
+    return (x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height
+
+
+def write(
+    folder: Path,
+    records: Sequence[Record],
+    classes: Sequence[str],
+    shape: Callable[[Box, Record], Sequence[float]] = _centre_and_size,
+) -> None:
     """Label files for images that are already in `folder/images`. An unknown image gets none."""
     (folder / "labels").mkdir()
     for record in records:
-        lines = []
-        for box in record.boxes:
-            x1, y1, x2, y2 = box.xyxy
-            width, height = record.width, record.height
-            values = ((x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height)
-            lines.append(f"{classes.index(box.label)} {' '.join(f'{value:.8f}' for value in values)}\n")
+        lines = [
+            f"{classes.index(box.label)} {' '.join(f'{value:.8f}' for value in shape(box, record))}\n"
+            for box in record.boxes
+        ]
         if lines or set(classes) <= set(record.labelled):
             (folder / "labels" / f"{record.path.stem}.txt").write_text("".join(lines), encoding="utf-8")
 

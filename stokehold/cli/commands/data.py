@@ -127,27 +127,38 @@ def convert(
 @app.command("export")
 def export_splits(
     out: Out,
-    to: To,
+    to: Annotated[
+        Literal["coco", "yolo", "voc", "yolo-seg", "png"],
+        typer.Option(case_sensitive=False, help="The format to write. The last two are masks."),
+    ],
     classes: Annotated[
         str | None, typer.Option(metavar="A,B", help="By default fire, and smoke unless it costs more boxes.")
     ] = None,
 ) -> None:
-    """Write the workspace's curated splits as COCO, YOLO or VOC."""
+    """Write the workspace's curated splits as COCO, YOLO, VOC or masks."""
     from curation import export
 
     done = export.export(Workspace.find().require_curated(), out, to, _words(classes))
     labelled = " and ".join(done.classes)
     print(f"Wrote {len(done.records):,} images to {out} as {to}, labelled for {labelled}.")
     if left_out := done.images_left_out:
-        sources = ", ".join(f"{count:,} of {source}" for source, count in sorted(left_out.items()))
         print(
-            f"Left out {left_out.total():,} not boxed for {labelled} ({sources}), "
+            f"Left out {left_out.total():,} not boxed for {labelled} ({_of_each(left_out)}), "
             "which other tools would take for background."
         )
         if "smoke" in done.classes and classes is None:
             print("--classes fire writes the images boxed for fire alone too, and no smoke.")
+    if unmasked := done.unmasked:
+        print(
+            f"Left out {unmasked.total():,} with a box that has no mask ({_of_each(unmasked)}): "
+            "only generated boxes have one, unless review moved them."
+        )
     for label, count in done.boxes_left_out.items():
         print(f"Left out {count:,} {label} boxes. --classes fire,smoke writes the images boxed for both.")
+
+
+def _of_each(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} of {source}" for source, count in sorted(counts.items()))
 
 
 @stages.command("ingest")
