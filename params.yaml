@@ -15,18 +15,34 @@ simulate:
 
 # Engine rooms, traced once a view by Cycles.
 render:
-  size: 320                       # Image width in pixels; images are 4:3 or 16:9. [64 to 2048]
+  size: 320                       # Image width in pixels. [64 to 4096]
+  height: null                    # Image height in pixels; null mixes 4:3 and 16:9. [64 to 4096, or null]
   samples: 4                      # Cycles samples for each pixel of a plate. [1 to 1024]
   areas: [main-engine, generators, separators, boiler, pumps, switchboard]
                                   # Kinds of room, taken in turn.
                                   # [a list, each main-engine | generators | separators | boiler | pumps | switchboard]
+  kinds: {}                       # The only kinds of fire and their weights, as {spray: 3, pool: 1}; {} is all.
+  nuisances: {}                   # How many of each a room has, as {beacon: 3, crew: 0}; 1 is usual.
+  distance_m: null                # From the camera to each fire. [a list of 2, each 1 to 30, or null]
+  occlusion: null                 # Share of a typical flame that machinery hides, in rooms.
+                                  # [a list of 2, each 0 to 0.8, or null]
+  field_of_view_deg: [58.0, 92.0] # Horizontal, before the lens's zoom. [a list of 2, each 20 to 120]
+  mount_height_m: null            # Of the camera above the floor; null mixes CCTV mounts and hand height.
+                                  # [a list of 2, each 0.5 to 15, or null]
 
 # Fires put into rooms, and the camera.
 compose:
   fire_share: 0.7                 # Share of images with flames. [0 to 1]
+  flame_size: null                # A flame's height as a share of the picture's, where it has room.
+                                  # [a list of 2, each 0.01 to 1, or null]
   smoke_share: 0.35               # Share of fires with a plume of smoke. [0 to 1]
   smoulder_share: 0.15            # Share of flameless images with a plume of smoke. [0 to 1]
+  black_smoke_share: 0.65         # Share of fires' plumes that are black, not pale. [0 to 1]
+  black_smoulder_share: 0.2       # The same for plumes without a flame. [0 to 1]
   haze_share: 0.25                # Share of images with haze filling the room. [0 to 1]
+  steam_share: 0.08               # Share of images with steam, where a second ignition point is in sight. [0 to 1]
+  sodium_share: 0.14              # Share of lit rooms whose lamps are sodium. [0 to 1]
+  welding_share: 0.5              # Share of hot work that is welding, not grinding. [0 to 1]
   lighting:                       # How often each state of the lights is drawn.
     blackout: 0.08
     emergency: 0.12
@@ -39,6 +55,15 @@ compose:
     lowest_quality: 35            # JPEG quality is drawn from this to 95. [5 to 95]
     monochrome: 0.15              # Share of dark images taken in night monochrome. [0 to 1]
     time_stamps: 0.5              # Share of images with on-screen text. [0 to 1]
+    zoom: 0.6                     # The most that a picture is enlarged by; 0 is none. [0 to 2]
+    roll: 1.0                     # How far from level it hangs; 1 is ordinary CCTV. [0 to 5]
+    barrel_share: 0.6             # Share of images with barrel distortion. [0 to 1]
+    barrel: [0.0, 0.25]           # How much that enlarges the middle of the picture. [a list of 2, each 0 to 1]
+    mirrored: 0.5                 # Share of images with left and right exchanged. [0 to 1]
+    squeezed: 0.3                 # Share of images squeezed into too narrow a frame. [0 to 1]
+    infrared_leak: 0.18           # Share of images in which infrared turns fire pink. [0 to 1]
+    glare: 1.0                    # Light scattered by the dome; 1 is ordinary CCTV. [0 to 3]
+    vignetting: 1.0               # Dark corners; 1 is ordinary CCTV. [0 to 2]
 
 # Real data, as `stokehold add` records it.
 sources: {}

@@ -12,7 +12,14 @@ from stokehold.workspace import Workspace, ship
 
 def run_in(workspace: Workspace, workers: Workers) -> Generation:
     settings = workspace.settings
-    return Generation(workspace.data, settings.plan.seed, workers, ship.find(workspace.root), settings.render)
+    return Generation(
+        workspace.data,
+        settings.plan.seed,
+        workers,
+        ship.find(workspace.root),
+        settings.render,
+        settings.simulate,
+    )
 
 
 def views_of(workspace: Workspace, split: Split) -> list[PlannedView]:
@@ -25,5 +32,5 @@ def compose_workspace(workspace: Workspace, run: Generation) -> None:
     names = [name for name, source in settings.sources.items() if source.role == "background"]
     photographs = {record.id: record for name in names for record in dataset.load(workspace.ingested / name)}
     count = len(photographs) * settings.compose.per_photograph
-    others = composing.photograph_jobs(list(photographs.values()), count, settings.render.size)
+    others = composing.photograph_jobs(list(photographs.values()), count, settings.render)
     generation.compose(run, workspace.synthetic, planned_views(settings.plan), others, settings.compose)

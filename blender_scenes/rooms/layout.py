@@ -1,6 +1,8 @@
 """Lays out a whole room from a seed: hull, rows of machinery, what lines the bulkheads and hangs overhead."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from blender_scenes.scene import MAIN_LAMPS, Landmark, Site
 _MACHINES = vars(auxiliaries) | vars(engines)
 _MARGIN_M = 2.0  # between the rows of machinery and the end bulkheads
 
+Tries = list[tuple[str, Nuisance]]
+
 
 @dataclass(frozen=True)
 class Room:
@@ -26,7 +30,8 @@ class Room:
     landmarks: list[Landmark]
 
 
-def build_room(area: str, rng: np.random.Generator) -> Room:
+def build_room(area: str, rng: np.random.Generator, nuisances: Mapping[str, float] | None = None) -> Room:
+    """`nuisances` multiply how many of each it has."""
     plan = AREAS[area]
     room = RoomBuilder(rng, rng.uniform(*plan.height_m))
     rows = int(rng.integers(1, 3)) if plan.pitch_m > 4 else int(rng.integers(2, 4))
@@ -41,10 +46,11 @@ def build_room(area: str, rng: np.random.Generator) -> Room:
     for quarter in range(4):
         depth, span = (width, length) if quarter % 2 == 0 else (length, width)
         with room.at(0, 0, 0, quarter * np.pi / 2), room.at(-depth / 2, 0):
-            _bulkhead(room, span, plan.along_bulkheads, plan.pipes)
+            frames = _bulkhead(room, span, plan.along_bulkheads, plan.pipes)
+            _bulkhead_nuisances(room, frames, _tries("bulkhead", nuisances or {}))
     _overhead(room, width, length, plan.pipes)
     _lamps(room, aisles, length)
-    _aisle_nuisances(room, aisles, length)
+    _aisle_nuisances(room, aisles, length, _tries("aisle", nuisances or {}))
     return Room(room.meshes(), room.lamps, room.sites, main_sites, room.landmarks)
 
 
@@ -76,7 +82,8 @@ def _hull(room: RoomBuilder, width: float, length: float) -> None:
         room.box((0, y, room.height_m - 0.18), (width, 0.12, 0.02), room.scheme.wall)
 
 
-def _bulkhead(room: RoomBuilder, span: float, lining: tuple[Machine, ...], pipes: bool) -> None:
+def _bulkhead(room: RoomBuilder, span: float, lining: tuple[Machine, ...], pipes: bool) -> np.ndarray:
+    """Gives the places of its frames."""
     top, wall = room.height_m, room.scheme.wall
     room.box((-0.04, 0, -0.1), (0.08, span + 1, top + 0.2), wall)
     room.box((0, 0, 0), (0.02, span, 0.25), room.scheme.floor)
@@ -92,16 +99,25 @@ def _bulkhead(room: RoomBuilder, span: float, lining: tuple[Machine, ...], pipes
             x = room.rng.uniform(0.17, 0.3)
             run = [(x, room.pick((-1, 1)) * span / 2, z), (x, drop, z), (x, drop, 0)]
             f.pipe(room, run, room.rng.uniform(0.025, 0.07), _pipe_paint(room), valves=0.6)
-    for (name, nuisance), y in zip(_tries("bulkhead"), room.rng.permutation(frames), strict=False):
+    return frames
+
+
+def _bulkhead_nuisances(room: RoomBuilder, frames: np.ndarray, tries: Tries) -> None:
+    if len(tries) > len(frames):  # each frame takes one, and the last in the table must not always lose
+        tries = [tries[number] for number in room.rng.permutation(len(tries))]
+    for (name, nuisance), y in zip(tries, room.rng.permutation(frames), strict=False):
         if room.chance(nuisance.share):
             with room.at(0.1, y):
                 room.landmark(name, nuisance.build(room))
 
 
-def _tries(place: str) -> list[tuple[str, Nuisance]]:
-    return [
-        (name, each) for name, each in NUISANCES.items() if each.place == place for _ in range(each.tries)
-    ]
+def _tries(place: str, factors: Mapping[str, float]) -> Tries:
+    tries: Tries = []
+    for name, nuisance in NUISANCES.items():
+        wanted = nuisance.tries * factors.get(name, 1)
+        if nuisance.place == place and (count := math.ceil(wanted)):
+            tries += [(name, replace(nuisance, share=nuisance.share * (wanted / count)))] * count
+    return tries
 
 
 def _pipe_paint(room: RoomBuilder) -> Paint:
@@ -163,10 +179,10 @@ def _emergency_lamp(room: RoomBuilder, z: float) -> None:
     room.lamp("emergency", (0, 0, z - 0.25), 40)
 
 
-def _aisle_nuisances(room: RoomBuilder, aisles: np.ndarray, length: float) -> None:
+def _aisle_nuisances(room: RoomBuilder, aisles: np.ndarray, length: float, tries: Tries) -> None:
     """Crew and their gear stand in the aisles, clear of each other and of the ignition points."""
     taken = [site.position[:2] for site in room.sites]
-    for name, nuisance in _tries("aisle"):
+    for name, nuisance in tries:
         spots = [(room.rng.choice(aisles), room.rng.uniform(-0.36, 0.36) * length) for _ in range(6)]
         clear = [spot for spot in spots if np.linalg.norm(np.subtract(taken, spot), axis=1).min() > 1.1]
         if clear and room.chance(nuisance.share):

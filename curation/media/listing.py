@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from curation.media.file_types import file_type
+from curation.media.preview import is_preview
 from stokehold_core.errors import UserError
 
 MAX_FILES = 2_000_000
@@ -24,8 +25,8 @@ class Listing:
     """Each file under a folder is in exactly one of the lists. Linked folders are followed.
 
     `masks` say where fire may start in a background. `data` are archives, spreadsheets and the like.
-    `hidden` are in hidden folders, or are macOS's resource forks. `closed` has the folders that cannot be
-    opened, with why.
+    `hidden` are in hidden folders, or are macOS's resource forks or our contact sheets. `closed` has the
+    folders that cannot be opened, with why.
     """
 
     def __init__(self, root: Path) -> None:
@@ -50,7 +51,7 @@ class Listing:
             self.files.append(name)
             if len(self.files) > MAX_FILES:
                 raise UserError(f"{root} holds more than the limit of {MAX_FILES:,} files")
-            if hidden:
+            if hidden or ("preview" in name.name and is_preview(root / name)):
                 self.hidden.append(name)
             elif name.name.lower().endswith(MASK_ENDING):
                 self.masks.append(name)

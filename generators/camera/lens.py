@@ -1,22 +1,18 @@
 """The geometry of the camera: zoom, roll, distortion and mirroring. Labels pass through it too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from blender_scenes.scene import Range
+from generators.settings import CameraSettings
 
 
 @dataclass(frozen=True)
 class LensRanges:
     roll_sd_rad: float = 0.02
-    most_extra_zoom: float = 0.6  # beyond what hides the roll; most lenses have little of it
-    barrel_share: float = 0.6
-    barrel: Range = (0, 0.25)  # the middle is enlarged by this share, beside the corners
-    mirrored_share: float = 0.5
-    squeezed_share: float = 0.3
     squeeze: Range = (1.2, 1.9)
 
 
@@ -35,6 +31,9 @@ class Lens:
     mirrored: bool = False
     squeeze: float = 1.0
 
+    def about(self, x: float, y: float) -> "Lens":
+        return replace(self, anchor=(round(x, 4), round(y, 4)))
+
     def apply(self, image: np.ndarray) -> np.ndarray:
         x, y = _maps(self, *image.shape[:2])
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -48,15 +47,15 @@ class Lens:
         )
 
 
-def draw_lens(anchor: tuple[float, float], ranges: LensRanges, rng: np.random.Generator) -> Lens:
-    roll = rng.normal(0, ranges.roll_sd_rad)
+def draw_lens(settings: CameraSettings, ranges: LensRanges, rng: np.random.Generator) -> Lens:
+    """It zooms beyond what hides the roll, though most lenses do so only a little."""
+    roll = rng.normal(0, settings.roll * ranges.roll_sd_rad)
     return Lens(
-        zoom=round(1 + 2 * abs(roll) + ranges.most_extra_zoom * rng.random() ** 2.5, 4),
-        anchor=(round(anchor[0], 4), round(anchor[1], 4)),
+        zoom=round(1 + 2 * abs(roll) + settings.zoom * rng.random() ** 2.5, 4),
         roll=round(roll, 4),
-        barrel=round(rng.uniform(*ranges.barrel) * (rng.random() < ranges.barrel_share), 4),
-        mirrored=bool(rng.random() < ranges.mirrored_share),
-        squeeze=round(rng.uniform(*ranges.squeeze), 3) if rng.random() < ranges.squeezed_share else 1.0,
+        barrel=round(rng.uniform(*settings.barrel) * (rng.random() < settings.barrel_share), 4),
+        mirrored=bool(rng.random() < settings.mirrored),
+        squeeze=round(rng.uniform(*ranges.squeeze), 3) if rng.random() < settings.squeezed else 1.0,
     )
 
 

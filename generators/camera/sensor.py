@@ -69,8 +69,7 @@ class SensorRanges:
     log_balance_sd: float = 0.1  # of red and of blue, beside green
     green_crosstalk: Range = (0.002, 0.05)  # log
     blue_crosstalk: Range = (0.005, 0.1)  # log
-    infrared_leak_share: float = 0.18  # a weak infrared filter turns fire pink and white
-    infrared_green_crosstalk: Range = (0.03, 0.2)
+    infrared_green_crosstalk: Range = (0.03, 0.2)  # a weak infrared filter turns fire pink and white
     infrared_blue_per_green: Range = (1.3, 2.4)
     saturation: Range = (0.65, 1.2)
     gamma: Range = (1.5, 2.35)
@@ -91,13 +90,13 @@ class FaultRanges:
     highest_quality: int = 95  # of JPEG; the lowest is a setting
 
 
-def draw_sensor(ranges: SensorRanges, rng: np.random.Generator) -> Sensor:
+def draw_sensor(settings: CameraSettings, ranges: SensorRanges, rng: np.random.Generator) -> Sensor:
     red, blue = np.exp(rng.normal(0, ranges.log_balance_sd, 2))
     green_leak, blue_leak = (
         log_uniform(rng, *ranges.green_crosstalk),
         log_uniform(rng, *ranges.blue_crosstalk),
     )
-    if rng.random() < ranges.infrared_leak_share:
+    if rng.random() < settings.infrared_leak:
         green_leak = rng.uniform(*ranges.infrared_green_crosstalk)
         blue_leak = ranges.blue_crosstalk[1] + green_leak * rng.uniform(*ranges.infrared_blue_per_green)
     return Sensor(
@@ -109,8 +108,8 @@ def draw_sensor(ranges: SensorRanges, rng: np.random.Generator) -> Sensor:
         gamma=rng.uniform(*ranges.gamma),
         knee=rng.uniform(*ranges.knee),
         black=rng.uniform(*ranges.black_level),
-        bloom=log_uniform(rng, *ranges.bloom),
-        vignette=rng.uniform(*ranges.vignette),
+        bloom=settings.glare * log_uniform(rng, *ranges.bloom),
+        vignette=settings.vignetting * rng.uniform(*ranges.vignette),
         adaptation=min(1.0, rng.uniform(*ranges.adaptation)),
     )
 

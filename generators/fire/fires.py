@@ -13,6 +13,8 @@ from generators.fire import physics
 from generators.fire.simulations import Simulation
 from generators.sampling import log_uniform
 
+UNDER_DECKHEAD = 0.9  # the share of the headroom that a flame may fill, unless it spreads there
+
 
 @dataclass(frozen=True)
 class FireRanges:
@@ -121,7 +123,7 @@ def _draw_size(site: Site, ranges: FireRanges, rng: np.random.Generator) -> tupl
     else:
         heat_kw = log_uniform(rng, *ranges.heat_flux_kw_m2) * np.pi * width**2 / 4
         height = physics.flame_height_m(heat_kw, width)
-    fit = min(1.0, 0.9 * site.headroom_m / height)
+    fit = min(1.0, UNDER_DECKHEAD * site.headroom_m / height)
     return name, width * fit, height * fit
 
 

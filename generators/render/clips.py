@@ -11,7 +11,6 @@ import numpy as np
 
 from blender_scenes.rooms.nuisances import LIGHTS
 from blender_scenes.scene import Range
-from generators.camera.lens import draw_lens
 from generators.camera.shake import Shake, draw_shake, move_box
 from generators.fire import physics
 from generators.render import capture, layered
@@ -99,11 +98,10 @@ def _draw_shot(plate: Plate, name: str, subject: str, split: str, variants: int,
     )
     shot, camera = draw_shot(plate, name, split, variants, settings, ranges), plate.view.camera
     insist = ("beacon", "hot-work", subject)
-    lighting = draw_lighting(plate, settings.lighting, ranges.lighting, stream(name, "lighting"), insist)
+    lighting = draw_lighting(plate, settings, ranges.lighting, stream(name, "lighting"), insist)
     if mark := next((mark for mark in plate.view.landmarks if mark.name == subject), None):
         x, y, _ = camera.project(mark.position)
-        lens = draw_lens((x / camera.width, y / camera.height), ranges.lens, stream(name, "lens"))
-        shot = replace(shot, lens=lens)
+        shot = replace(shot, lens=shot.lens.about(x / camera.width, y / camera.height))
     return replace(shot, fires=shot.fires[:1], lighting=lighting)
 
 

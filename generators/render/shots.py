@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from blender_scenes.fire_kinds import FIRE_KINDS
 from generators.camera.lens import Lens, LensRanges, draw_lens
 from generators.camera.sensor import FaultRanges, Faults, Sensor, SensorRanges, draw_faults, draw_sensor
 from generators.fire import simulations
-from generators.fire.fires import Fire, FireRanges, draw_fire
+from generators.fire.fires import Fire, FireRanges
+from generators.render.ignition import Ignition
 from generators.sampling import digest, stream
 from generators.scenery.lighting import Lighting, LightingRanges, draw_lighting
 from generators.scenery.plates import PHOTOGRAPH, Plate
@@ -76,63 +76,42 @@ def draw_shot(
     plate: Plate, name: str, split: str, variants: int, settings: ComposeSettings, ranges: ShotRanges = RANGES
 ) -> Shot:
     """`name` seeds it. Lights, haze, steam and camera are drawn alike with and without a fire."""
-    fires, candidates = _draw_fires(plate, split, variants, settings, ranges, stream(name, "fire"))
+    lens = draw_lens(settings.camera, ranges.lens, stream(name, "lens"))
+    choice = Ignition(plate, split, variants, ranges.fire, settings.flame_size, lens.zoom * lens.squeeze)
+    fires, candidates = _draw_fires(choice, settings, ranges, stream(name, "fire"))
     air = stream(name, "air")
-    spare = [fire for fire in candidates[1:] if _shows(fire, plate, ranges.fire)]
-    steaming = air.random() < ranges.steam.share and spare
+    spare = [fire for fire in candidates[1:] if choice.shows(fire)]
+    steaming = air.random() < settings.steam_share and spare
     steam = draw_steam(spare[-1], split, ranges.steam, air) if steaming else None
     haze = draw_haze(ranges.haze, air) if air.random() < settings.haze_share else None
-    lighting = draw_lighting(plate, settings.lighting, ranges.lighting, stream(name, "lighting"))
+    lighting = draw_lighting(plate, settings, ranges.lighting, stream(name, "lighting"))
     return Shot(
         name,
         fires,
         steam,
         haze,
         lighting,
-        draw_lens(_anchor(plate, candidates), ranges.lens, stream(name, "lens")),
-        draw_sensor(ranges.sensor, stream(name, "sensor")),
+        lens.about(*_anchor(plate, candidates)),
+        draw_sensor(settings.camera, ranges.sensor, stream(name, "sensor")),
         draw_faults(settings.camera, lighting.state != "full", ranges.faults, stream(name, "faults")),
     )
 
 
 def _draw_fires(
-    plate: Plate,
-    split: str,
-    variants: int,
-    settings: ComposeSettings,
-    ranges: ShotRanges,
-    rng: np.random.Generator,
+    choice: Ignition, settings: ComposeSettings, ranges: ShotRanges, rng: np.random.Generator
 ) -> tuple[tuple[Fire, ...], list[Fire]]:
     """Those that burn or smoulder, and the candidates that they were taken from."""
     flaming, smoke_roll = rng.random() < settings.fire_share, rng.random()
-    candidates, shares = _candidates(plate, split, variants, ranges.fire, rng), ranges.fire.count_shares
-    fires = candidates[: 1 + rng.choice(len(shares), p=shares)] if flaming else []
+    candidates, shares = choice.candidates(rng), ranges.fire.count_shares
+    fires = choice.lit(candidates, 1 + rng.choice(len(shares), p=shares), rng) if flaming else []
     if fires and smoke_roll < settings.smoke_share:
-        fires[0] = replace(fires[0], plume=draw_plume(flaming, ranges.plume, rng))
+        fires[0] = replace(fires[0], plume=draw_plume(settings.black_smoke_share, ranges.plume, rng))
     if not flaming and candidates and smoke_roll < settings.smoulder_share:
         source = candidates[0].scaled(max(1.0, ranges.plume.smallest_smoulder_m / candidates[0].width_m))
-        fires = [replace(source, radiance=0.0, plume=draw_plume(flaming, ranges.plume, rng))]
+        fires = [
+            replace(source, radiance=0.0, plume=draw_plume(settings.black_smoulder_share, ranges.plume, rng))
+        ]
     return tuple(fires), candidates
-
-
-def _candidates(
-    plate: Plate, split: str, variants: int, ranges: FireRanges, rng: np.random.Generator
-) -> list[Fire]:
-    """A fire for each ignition point, in random order. One that is hidden or a mere speck is drawn again."""
-    fires = []
-    for number in rng.permutation(len(plate.view.sites)).tolist():
-        tries = [draw_fire(number, plate.view.sites[number], split, variants, ranges, rng) for _ in range(4)]
-        fires.append(next((fire for fire in tries if _shows(fire, plate, ranges)), tries[-1]))
-    return sorted(fires, key=lambda fire: not _shows(fire, plate, ranges))
-
-
-def _shows(fire: Fire, plate: Plate, ranges: FireRanges) -> bool:
-    camera, site = plate.view.camera, plate.view.sites[fire.site]
-    outward = np.array((np.cos(site.yaw), np.sin(site.yaw), 0)) * FIRE_KINDS[fire.kind].throw_in_widths
-    middle = site.position + outward * fire.width_m + (0, 0, 0.4 * fire.height_m)
-    x, y, depth = camera.project(middle)
-    large_enough = fire.height_m * camera.focal_px >= ranges.smallest_height_px * depth
-    return camera.frames(middle, 0.03) and large_enough and plate.depth[int(y), int(x)] > depth - 0.1
 
 
 def _anchor(plate: Plate, candidates: list[Fire]) -> tuple[float, float]:

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from curation.dataset import SPLITS
+from curation.dataset import SPLITS, Record
 from generators.jobs import store
 from generators.jobs.workers import Workers
 from generators.render import path_traced
 from generators.sampling import digest
 from generators.scenery import plates
-from generators.settings import ComposeSettings, PlanSettings, RenderSettings, SimulateSettings
+from generators.settings import (
+    ComposeSettings,
+    GenerateSettings,
+    RenderSettings,
+    SimulateSettings,
+)
 from generators.stages import composing, rendering, simulating
-from generators.stages.plan import PlannedView, planned_views
+from generators.stages.plan import PlannedView, planned_view
 from stokehold_core.fingerprint import fingerprint
 
 
@@ -27,6 +32,7 @@ class Generation:
     workers: Workers
     scene: Path | None = None
     render_settings: RenderSettings = field(default_factory=RenderSettings)
+    simulate_settings: SimulateSettings = field(default_factory=SimulateSettings)
 
     @property
     def simulated(self) -> Path:
@@ -37,8 +43,10 @@ class Generation:
         return self.work / "plates"
 
 
-def simulate(run: Generation, settings: SimulateSettings, splits: Sequence[str] = SPLITS) -> None:
-    simulating.simulate(run.simulated, run.seed, settings, _simulation_code(), run.workers, tuple(splits))
+def simulate(run: Generation, splits: Sequence[str] = SPLITS) -> None:
+    simulating.simulate(
+        run.simulated, run.seed, run.simulate_settings, _simulation_code(), run.workers, tuple(splits)
+    )
 
 
 def render(run: Generation, views: list[PlannedView]) -> None:
@@ -62,14 +70,14 @@ def compose(
 def prepare(run: Generation, views: list[PlannedView], splits: Sequence[str] = ()) -> None:
     """Render the views, and simulate for their splits and for `splits`. A bad scene fails first."""
     render(run, views)
-    simulate(run, SimulateSettings(), sorted({*splits, *(view.split for view in views)}))
+    simulate(run, sorted({*splits, *(view.split for view in views)}))
 
 
 def prepared_recipes(run: Generation) -> tuple[str, str]:
     """The recipes that `prepare` will give the plates and the simulations."""
     return (
         rendering.recipe(run.seed, run.render_settings, run.scene, _plate_code()),
-        simulating.recipe(run.seed, SimulateSettings(), _simulation_code()),
+        simulating.recipe(run.seed, run.simulate_settings, _simulation_code()),
     )
 
 
@@ -84,17 +92,33 @@ def stale_images(
     """The images that `prepare` and then `compose` would delete, known before any work is done."""
     plated, simulated = prepared_recipes(run)
     compose_run = _compose_run(run, out, settings, cycles)
-    recipe = compose_run.recipe(simulated, SimulateSettings().variants, _made_from(plated))
+    recipe = compose_run.recipe(simulated, run.simulate_settings.variants, _made_from(plated))
     return composing.stale(out, _jobs(run, views, others), store.recipe_of(out) == recipe)
 
 
-def save_blend(path: Path, seed: int, view: int, image: int, size: int, scene: Path | None) -> None:
+def sample(
+    run: Generation, out: Path, views: list[PlannedView], others: list[composing.Job], most: int
+) -> list[Record]:
+    return list(composing.sample(out, _jobs(run, views, others), most))
+
+
+def one_image(
+    run: Generation, view: PlannedView, number: int, settings: ComposeSettings
+) -> tuple[Record, bytes]:
+    """The record and JPEG that `compose` would write, of a view that is prepared."""
+    job = composing.RoomJob(run.plated / view.plate, view)
+    ((_, record, jpeg),) = job.images(_compose_run(run, run.work, settings, cycles=False), [number])
+    return record, jpeg
+
+
+def save_blend(path: Path, settings: GenerateSettings, view: int, image: int, scene: Path | None) -> None:
+    seed = settings.plan.seed
     with tempfile.TemporaryDirectory() as work:
-        run = Generation(Path(work), seed, 1, scene, RenderSettings(size=size))
-        planned = planned_views(PlanSettings(count=view + 1, images_per_view=1))[view]
+        run = Generation(Path(work), seed, 1, scene, settings.render, settings.simulate)
+        planned = planned_view(view, images=1)
         prepare(run, [planned])
         plate = plates.load(run.plated / planned.plate)
-        shot = composing.ComposeRun(run.work, run.simulated, seed, ComposeSettings()).shot(
+        shot = composing.ComposeRun(run.work, run.simulated, seed, settings.compose).shot(
             plate, planned.name, planned.split, image
         )
         path_traced.save_blend(

@@ -11,9 +11,9 @@ from curation.sources.backgrounds import read_photographs
 from curation.splits.hashing import split_of
 from generators.jobs import store
 from generators.jobs.workers import Workers
-from generators.runs import footage, generation
+from generators.runs import footage, generation, preview
 from generators.runs.generation import Generation
-from generators.settings import ComposeSettings, FilmSettings, PlanSettings, RenderSettings
+from generators.settings import FilmSettings, GenerateSettings, PlanSettings
 from generators.stages import composing, rendering
 from generators.stages.plan import PlannedView, planned_views
 from stokehold_core.errors import UserError
@@ -21,18 +21,18 @@ from stokehold_core.errors import UserError
 _WORK = ".work"
 
 
-def run_in(out: Path, seed: int, size: int, workers: Workers, scene: Path | None) -> Generation:
-    if size % 2:
-        raise UserError(f"--size must be even, not {size}")
+def run_in(out: Path, settings: GenerateSettings, workers: Workers, scene: Path | None) -> Generation:
     if scene:
         rendering.scene_digest(scene)  # refuses a wrong path before any folder is made
     # A cluster's workers start elsewhere, so every path is absolute.
     work = out.absolute() / _WORK
-    return Generation(work, seed, workers, scene and scene.resolve(), RenderSettings(size=size))
+    return Generation(
+        work, settings.plan.seed, workers, scene and scene.resolve(), settings.render, settings.simulate
+    )
 
 
 def generate(
-    run: Generation, count: int, per_view: int, backgrounds: Path | None, cycles: bool, overwrite: bool
+    run: Generation, settings: GenerateSettings, backgrounds: Path | None, cycles: bool, overwrite: bool
 ) -> int:
     """Gives the number of images with fire."""
     if backgrounds and cycles:
@@ -40,14 +40,19 @@ def generate(
     photographs = read_photographs(backgrounds.resolve()) if backgrounds else []
     if backgrounds and not photographs:
         raise UserError(f"{backgrounds} holds no photograph that can be used")
+    count, per_view = settings.plan.count, settings.plan.images_per_view
     in_rooms = count if not backgrounds else (count + 1) // 2 if run.scene else 0
     views = planned_views(PlanSettings(count=in_rooms, images_per_view=per_view)) if in_rooms else []
-    others = composing.photograph_jobs(photographs, count - in_rooms, run.render_settings.size)
+    others = composing.photograph_jobs(photographs, count - in_rooms, run.render_settings)
     out = run.work.parent
-    order = run, out, views, others, ComposeSettings(), cycles
+    order = run, out, views, others, settings.compose, cycles
+    preview.require_ours(out)
     with _writing(out, "generate", out / ANNOTATIONS, lambda: generation.stale_images(*order), overwrite):
+        preview.remove(out)
         generation.prepare(run, views, [split_of(photograph.group) for photograph in photographs])
-        return generation.compose(*order)
+        burning = generation.compose(*order)
+        preview.write(out, generation.sample(run, out, views, others, preview.TILES))
+    return burning
 
 
 def clips(

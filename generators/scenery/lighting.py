@@ -1,8 +1,7 @@
 """The state of a room's lights in one image."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from blender_scenes.scene import MAIN_LAMPS, Gains, Range, as_vector
 from generators.fire import physics
 from generators.sampling import log_uniform
 from generators.scenery.plates import Plate
+from generators.settings import ComposeSettings
 
 _SODIUM = np.array((1.9, 0.75, 0.06))
 _ARC = np.array((0.6, 0.8, 1.3))
@@ -22,7 +22,6 @@ _STRAY = 0.012  # no room is quite dark: light leaks in from doors and instrumen
 class LightingRanges:
     """A gain of 1 is a lamp as it was traced. How often each state is drawn is a setting."""
 
-    sodium_share: float = 0.14
     main_temperature_k: Range = (3300, 6800)
     full_gain: Range = (0.7, 1)  # of the second bank of lamps, when all are on
     partial_gain: Range = (0.25, 0.9)  # of the one bank that is on
@@ -33,7 +32,6 @@ class LightingRanges:
     nuisance_gain: Range = (0.4, 1.8)  # log
     nuisance_temperature_k: Range = (2300, 5000)  # of the white ones
     hot_work_on_share: float = 0.75
-    welding_share: float = 0.5  # the rest of hot work is grinding
     hot_work_gain: Range = (0.5, 3)  # log
     beacon_hz: Range = (1, 2.5)
 
@@ -51,22 +49,22 @@ class Lighting:
 
 def draw_lighting(
     plate: Plate,
-    odds: Mapping[Any, float],
+    settings: ComposeSettings,
     ranges: LightingRanges,
     rng: np.random.Generator,
     insist: tuple[str, ...] = (),
 ) -> Lighting:
     """Drawn without knowing whether there is a fire, so that it cannot give one away.
 
-    `odds` are those of each state. Nuisances named in `insist` are on whenever they are in view.
+    Nuisances named in `insist` are on whenever they are in view.
     """
-    weights = np.array(list(odds.values()))
-    state = str(rng.choice(list(odds), p=weights / weights.sum()))
-    sodium = state != "blackout" and rng.random() < ranges.sodium_share
+    weights = np.array(list(settings.lighting.values()))
+    state = str(rng.choice(list(settings.lighting), p=weights / weights.sum()))
+    sodium = state != "blackout" and rng.random() < settings.sodium_share
     gains = _room_lamps(plate, state, sodium, ranges, rng)
     in_view = {mark.name for mark in plate.view.landmarks}
     shown = (in_view - LIGHTS.keys()) | ({"sodium-lamp"} if sodium else set())
-    for name, group, gain in _nuisance_lights(in_view, insist, ranges, rng):
+    for name, group, gain in _nuisance_lights(in_view, insist, settings.welding_share, ranges, rng):
         shown.add(name)
         gains[group] = gain
     present = {
@@ -99,7 +97,11 @@ def _room_lamps(
 
 
 def _nuisance_lights(
-    in_view: set[str], insist: tuple[str, ...], ranges: LightingRanges, rng: np.random.Generator
+    in_view: set[str],
+    insist: tuple[str, ...],
+    welding_share: float,
+    ranges: LightingRanges,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     """For each that is on: its name in the image's attributes, its light group and its RGB gain."""
     lights = {name: light for name, light in LIGHTS.items() if name in in_view}
@@ -113,7 +115,5 @@ def _nuisance_lights(
             yield name, light.group, log_uniform(rng, *ranges.nuisance_gain) * tint
     for name, light in lights.items():
         if light.behaviour == "arc" and (rng.random() < ranges.hot_work_on_share or name in insist):
-            work, colour = (
-                ("welding", _ARC) if rng.random() < ranges.welding_share else ("grinding", _GRINDING)
-            )
+            work, colour = ("welding", _ARC) if rng.random() < welding_share else ("grinding", _GRINDING)
             yield work, light.group, log_uniform(rng, *ranges.hot_work_gain) * colour

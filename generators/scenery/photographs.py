@@ -1,6 +1,6 @@
 """Makes a plate of a real no-fire photograph, with places for a fire and an estimate of its glow."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ from curation.media.images import read_image
 from generators.fire import physics
 from generators.sampling import log_uniform
 from generators.scenery.plates import GREY, LUMINANCE, PHOTOGRAPH, Plate
+from generators.settings import RenderSettings
 from stokehold_core.errors import UserError
 
 _SITES = 3
@@ -39,24 +40,53 @@ class PhotographRanges:
     spread_share: float = 0.35  # the ignition points lie together, as when one fire has spread
     recoloured_share: float = 0.4  # with its channels exchanged, anything may be a flame's colour
     hot_work_share: float = 0.2
+    work_lamp_share: float = 1.0
+    kinds: dict[str, float] = field(default_factory=dict)  # weights; if none, those in FIRE_KINDS
 
 
 RANGES = PhotographRanges()
 
 
-def read(record: Record, size: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """The photograph with its longer side at `size`, and the mask of where fire may start, if it has one."""
-    image = read_image(record.path)
-    scale = size / max(image.shape[:2])
-    shape = [max(16, 2 * round(side * scale / 2)) for side in image.shape[1::-1]]
+def ranges_of(settings: RenderSettings) -> PhotographRanges:
+    return replace(
+        RANGES,
+        distance_m=settings.distance_m or RANGES.distance_m,
+        hot_work_share=RANGES.hot_work_share * settings.nuisances.get("hot-work", 1),
+        work_lamp_share=RANGES.work_lamp_share * settings.nuisances.get("work-lamp", 1),
+        kinds=settings.kinds,
+    )
+
+
+def read(record: Record, size: int, height: int | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The photograph, and the mask of where fire may start, if it has one.
+
+    Its longer side becomes `size`. Given a `height`, its middle is cut out to be `size` wide and that high.
+    """
+    image = _middle(read_image(record.path), size, height)
+    scale = size / (image.shape[1] if height else max(image.shape[:2]))
+    shape = (
+        [size, height] if height else [max(16, 2 * round(side * scale / 2)) for side in image.shape[1::-1]]
+    )
     image = cv2.resize(image, shape, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     if "mask" not in record.attributes:
         return image, None
     path = record.path.parent / record.attributes["mask"]
-    allowed = cv2.resize(read_image(path).max(2), shape, interpolation=cv2.INTER_AREA) > 127
+    painted = _middle(read_image(path).max(2), size, height)
+    allowed = cv2.resize(painted, shape, interpolation=cv2.INTER_AREA) > 127
     if not allowed.any():
-        raise UserError(f"{path} is black all over: paint white where fire may start")
+        where = f"in the middle that fits {size}x{height}" if height else "all over"
+        raise UserError(f"{path} is black {where}: paint white where fire may start")
     return image, allowed
+
+
+def _middle(image: np.ndarray, width: int, height: int | None) -> np.ndarray:
+    """The largest part that has the shape of `width` by `height`."""
+    if not height:
+        return image
+    rows, columns = image.shape[:2]
+    scale = min(columns / width, rows / height)
+    top, left = int((rows - height * scale) / 2), int((columns - width * scale) / 2)
+    return image[top : rows - top, left : columns - left]
 
 
 def plate_of(
@@ -91,8 +121,12 @@ def plate_of(
         arc = _anywhere(camera, rng)
         glows["arc"] = _glow(camera, arc, rng) * log_uniform(rng, 0.3, 5)
         marks.append(Landmark("hot-work", as_vector(arc)))
+    if rng.random() >= ranges.work_lamp_share:
+        del marks[0]
     view = View(camera, tuple(sites), tuple(marks))
-    return Plate(view, PHOTOGRAPH, depth, albedo, dict.fromkeys(MAIN_LAMPS, light / 2), glows)
+    return Plate(
+        view, PHOTOGRAPH, depth, albedo, dict.fromkeys(MAIN_LAMPS, light / 2), glows, kinds=ranges.kinds
+    )
 
 
 def _visible(image: np.ndarray) -> np.ndarray:
@@ -106,8 +140,9 @@ def _site(camera: Camera, allowed: np.ndarray, ranges: PhotographRanges, rng: np
     y, x = divmod(int(rng.choice(np.flatnonzero(allowed))), camera.width)
     distance = log_uniform(rng, *ranges.distance_m)
     position = camera.rays() @ (x + 0.5, y + 0.5, 1) * distance
-    odds = np.array([kind.photograph_weight for kind in FIRE_KINDS.values()])
-    kind = str(rng.choice(list(FIRE_KINDS), p=odds / odds.sum()))
+    weights = ranges.kinds or {name: kind.photograph_weight for name, kind in FIRE_KINDS.items()}
+    odds = np.array(list(weights.values()))
+    kind = str(rng.choice(list(weights), p=odds / odds.sum()))
     yaw, headroom_m = round(rng.uniform(-np.pi, 0), 4), round(rng.uniform(*ranges.headroom_m), 3)
     return Site(kind, as_vector(position), yaw, span_m=1.3, headroom_m=headroom_m)
 

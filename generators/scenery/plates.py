@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import cv2
@@ -21,7 +21,8 @@ LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 class Plate:
     """`lamps` are linear RGB images by light group. `glows` are half size, to be multiplied by `albedo`.
 
-    `lamp_gain` is what the scene's own lamps were multiplied by to reach GREY.
+    `lamp_gain` is what the scene's own lamps were multiplied by to reach GREY. `kinds` are the weights of the
+    kinds of fire that the view was chosen for, if any were named.
     """
 
     view: View
@@ -31,6 +32,7 @@ class Plate:
     lamps: dict[str, np.ndarray]
     glows: dict[str, np.ndarray]
     lamp_gain: float = 1.0
+    kinds: dict[str, float] = field(default_factory=dict)
 
 
 def positions(plate: Plate, stride: int) -> np.ndarray:
@@ -43,7 +45,8 @@ def positions(plate: Plate, stride: int) -> np.ndarray:
 def save(plate: Plate, path: Path) -> None:
     """One OpenEXR part for each layer. Light is stored lossily, as in film work; depth exactly."""
     lossy = {"compression": OpenEXR.DWAA_COMPRESSION, "type": OpenEXR.scanlineimage}
-    about = json.dumps({"view": asdict(plate.view), "area": plate.area, "lamp_gain": plate.lamp_gain})
+    described = {"view": asdict(plate.view), "area": plate.area, "lamp_gain": plate.lamp_gain}
+    about = json.dumps(described | ({"kinds": plate.kinds} if plate.kinds else {}))
     layers = {"albedo": plate.albedo}
     layers |= {f"lamps/{group}": image for group, image in plate.lamps.items()}
     layers |= {f"glows/{group}": image for group, image in plate.glows.items()}
@@ -80,6 +83,7 @@ def load(path: Path) -> Plate:
         under("lamps/"),
         under("glows/"),
         about["lamp_gain"],
+        about.get("kinds", {}),
     )
 
 

@@ -16,18 +16,15 @@ _MOST_VOXELS = 250_000
 
 @dataclass(frozen=True)
 class PlumeRanges:
-    """Burning oil gives black smoke; what only smoulders gives white or grey."""
-
-    flaming_black_share: float = 0.65
-    smouldering_black_share: float = 0.2
     black_albedo: Range = (0.04, 0.25)
     pale_albedo: Range = (0.55, 0.95)
     optical_depth: Range = (2, 14)  # log; across one width of the fire
     smallest_smoulder_m: float = 0.35  # the least width of a source without flame
 
 
-def draw_plume(flaming: bool, ranges: PlumeRanges, rng: np.random.Generator) -> Plume:
-    black = rng.random() < (ranges.flaming_black_share if flaming else ranges.smouldering_black_share)
+def draw_plume(black_share: float, ranges: PlumeRanges, rng: np.random.Generator) -> Plume:
+    """Burning oil gives black smoke; what only smoulders gives white or grey."""
+    black = rng.random() < black_share
     albedo = rng.uniform(*(ranges.black_albedo if black else ranges.pale_albedo))
     return Plume(round(albedo, 3), round(log_uniform(rng, *ranges.optical_depth), 3))
 

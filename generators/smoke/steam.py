@@ -14,7 +14,6 @@ _DROPLETS = Plume(albedo=1.8, opacity=5.0)
 
 @dataclass(frozen=True)
 class SteamRanges:
-    share: float = 0.08  # of the images that have a second ignition point in sight
     width_m: Range = (0.3, 0.8)
 
 

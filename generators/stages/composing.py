@@ -1,10 +1,11 @@
 """The compose stage: every planned image, saved with its labels as a dataset."""
 
 import json
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ from generators.render.layered import Renderer
 from generators.render.shots import Shot, draw_shot
 from generators.sampling import digest, stream
 from generators.scenery import photographs, plates
-from generators.settings import ComposeSettings
+from generators.settings import ComposeSettings, RenderSettings
 from generators.stages.plan import PlannedView
 from stokehold_core.atomic import atomic_write
 from stokehold_core.errors import UserError
@@ -97,14 +98,14 @@ class RoomJob:
 @dataclass(frozen=True)
 class PhotographJob:
     photograph: Record
-    size: int
+    render: RenderSettings
     numbers: range
 
     @cached_property
     def name(self) -> str:
         source, mask = self.photograph, self.photograph.attributes.get("mask")
         painted = mask and (source.path.parent / mask).read_bytes()
-        return f"photo-{digest(source.id, source.group, painted, self.size, self.numbers.start)}"
+        return f"photo-{digest(source.id, source.group, painted, self.render.size, self.numbers.start)}"
 
     @property
     def view(self) -> str:
@@ -116,10 +117,10 @@ class PhotographJob:
 
     def images(self, run: ComposeRun, numbers: Sequence[int]) -> Iterator[Image]:
         source, view = self.photograph, self.view
-        image, allowed = photographs.read(source, self.size)
-        origin = origins.attributes_of(source)
+        image, allowed = photographs.read(source, self.render.size, self.render.height)
+        origin, ranges = origins.attributes_of(source), photographs.ranges_of(self.render)
         for number in numbers:
-            plate = photographs.plate_of(image, allowed, stream(run.seed, view, number, "plate"))
+            plate = photographs.plate_of(image, allowed, stream(run.seed, view, number, "plate"), ranges)
             _, record, jpeg = _make(run, plate, view, source.group, self.split, number, layered.render)
             yield number, replace(record, attributes={**record.attributes, **origin}), jpeg
 
@@ -127,13 +128,13 @@ class PhotographJob:
 Job = RoomJob | PhotographJob
 
 
-def photograph_jobs(backgrounds: Sequence[Record], count: int, size: int) -> list[Job]:
+def photograph_jobs(backgrounds: Sequence[Record], count: int, render: RenderSettings) -> list[Job]:
     """Share `count` images among the photographs as evenly as they go."""
     jobs: list[Job] = []
     for place, photograph in enumerate(sorted(backgrounds, key=lambda record: record.id)):
         numbers = range(len(range(place, count, len(backgrounds))))
         jobs += [
-            PhotographJob(photograph, size, numbers[n : n + _JOB_IMAGES]) for n in numbers[::_JOB_IMAGES]
+            PhotographJob(photograph, render, numbers[n : n + _JOB_IMAGES]) for n in numbers[::_JOB_IMAGES]
         ]
     return jobs
 
@@ -179,6 +180,16 @@ def compose_job(run: ComposeRun, drafts: Path, job: Job) -> None:
             path.write_bytes(_RECORDS.dump_json(dict(sorted(done.items()))))
         with atomic_write(run.folder / "images" / record.path, drafts) as path:
             path.write_bytes(jpeg)
+
+
+def sample(folder: Path, jobs: Sequence[Job], most: int) -> Iterator[Record]:
+    """Finished images, spread evenly over the jobs' work, without loading all the records."""
+    ends = list(accumulate(len(job.numbers) for job in jobs))
+    count = min(most, ends[-1])
+    for place in (step * ends[-1] // count for step in range(count)):
+        at = bisect(ends, place)
+        record = _finished(folder, jobs[at])[jobs[at].numbers[place - ends[at]]]
+        yield replace(record, path=folder / "images" / record.path)
 
 
 def stale(folder: Path, jobs: Sequence[Job], same_recipe: bool) -> list[Path]:

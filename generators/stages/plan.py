@@ -23,8 +23,12 @@ class PlannedView:
         return f"{self.name}.exr"
 
 
+def planned_view(number: int, images: int) -> PlannedView:
+    return PlannedView(number, _ROTATION[number % len(_ROTATION)], images)
+
+
 def planned_views(plan: PlanSettings) -> list[PlannedView]:
     return [
-        PlannedView(number, _ROTATION[number % len(_ROTATION)], min(plan.images_per_view, plan.count - first))
+        planned_view(number, min(plan.images_per_view, plan.count - first))
         for number, first in enumerate(range(0, plan.count, plan.images_per_view))
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from blender_scenes import cycles, views
+from blender_scenes.camera_placement import PlacementRanges
 from blender_scenes.scene import SCENE_SUFFIXES
 from generators.jobs import store, workers
 from generators.sampling import digest
@@ -24,8 +25,18 @@ _ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its a
 def view_spec(number: int, seed: int, settings: RenderSettings, scene: Path | None) -> views.ViewSpec:
     # An extra step every five views keeps five areas from falling in step with the five turns of the splits.
     turn = number + (number // 5 if len(settings.areas) % 5 == 0 else 0) + seed
-    area = "own-ship" if scene else settings.areas[turn % len(settings.areas)]
-    return views.ViewSpec(seed, number, settings.size, area, scene)
+    first = turn % len(settings.areas)
+    area, *others = ("own-ship",) if scene else settings.areas[first:] + settings.areas[:first]
+    placement = PlacementRanges(
+        field_of_view_deg=settings.field_of_view_deg,
+        mount_height_m=settings.mount_height_m,
+        sight_line_m=settings.distance_m,
+        occlusion=settings.occlusion,
+    )
+    return views.ViewSpec(
+        seed, number, settings.size, area, scene, placement,
+        settings.height, settings.kinds, settings.nuisances, tuple(others),
+    )  # fmt: skip
 
 
 def render(
@@ -76,18 +87,18 @@ def _render_one(
 def write_plate(
     seed: int, settings: RenderSettings, scene: Path | None, threads: int, number: int, path: Path
 ) -> None:
-    spec = view_spec(number, seed, settings, scene)
-    view = views.set_view(spec, threads)
+    view, area = views.set_view(view_spec(number, seed, settings, scene), threads)
     passes = views.trace_passes(view, settings.samples)
     lit = np.sum(list(passes.lamps.values()), axis=0) @ plates.LUMINANCE
     gain = plates.GREY / max(float(np.median(lit)), 0.25 * float(lit.mean()), 1e-6)
     plate = plates.Plate(
         view,
-        spec.area,
+        area,
         passes.depth,
         passes.albedo + _ALBEDO_FLOOR,
         {group: image * gain for group, image in passes.lamps.items()},
         {group: image / (passes.glow_albedo + _ALBEDO_FLOOR) for group, image in passes.glows.items()},
         gain,
+        settings.kinds,
     )
     plates.save(plate, path)

@@ -43,7 +43,9 @@ from generators.stages.rendering import write_plate
 
 simulation = Simulation("oily-rag", "train", 0)
 write_simulation(0, SimulateSettings(particles=500, frames=12), simulation, Path(simulation.file))
-write_plate(0, RenderSettings(size=64, samples=1, areas=["rag-store"]), None, 1, 0, Path("plate.exr"))
+steered = {"areas": ["rag-store"], "kinds": "oily-rag", "nuisances": {"red-lamp": 2}}
+steered |= {"mount_height_m": 1, "field_of_view_deg": 110}  # so that it sees a bulkhead
+write_plate(0, RenderSettings(size=64, samples=1, **steered), None, 1, 0, Path("plate.exr"))
 plate = plates.load(Path("plate.exr"))
 drawn = [shots.draw_shot(plate, str(n), "train", 1, ComposeSettings(fire_share=1)) for n in range(20)]
 shot = next(shot for shot in drawn if "red" in shot.lighting.gains and not shot.steam)

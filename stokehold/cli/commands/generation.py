@@ -18,8 +18,25 @@ app = typer.Typer()
 stages = typer.Typer()
 
 Out = Annotated[Path, typer.Argument(help="A new folder, or one that this command made, to go on with.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same images.")]
-Size = Annotated[int, typer.Option(min=64, max=2048, help="Width in pixels.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same images. Default: 0.")]
+Size = Annotated[
+    str | None,
+    typer.Option(metavar="W|WxH", help="Pixels: a width, or both sides, as 1920x1080. Default: 640."),
+]
+Kinds = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Only these kinds of fire, such as spray,pool, equally often."),
+]
+Params = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Take plan, simulate, render and compose from this params.yaml."),
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change one setting, as compose.fire_share=0.5. Repeatable."
+    ),
+]
 Workers = Annotated[
     int | None,
     typer.Option(
@@ -50,11 +67,18 @@ class Renderer(StrEnum):
 @app.command()
 def generate(
     out: Out,
-    count: Annotated[int, typer.Option(min=1, max=10_000_000, help="How many images.")] = 320,
-    seed: Seed = 0,
-    size: Size = 640,
+    count: Annotated[
+        int | None, typer.Option(min=1, max=10_000_000, help="How many images. Default: 320.")
+    ] = None,
+    seed: Seed = None,
+    size: Size = None,
+    kinds: Kinds = None,
+    params: Params = None,
+    changes: Changes = None,
     workers: Workers = None,
-    per_view: Annotated[int, typer.Option(min=1, max=32, help="Images from each traced view.")] = 32,
+    per_view: Annotated[
+        int | None, typer.Option(min=1, max=32, help="Images from each traced view. Default: 32.")
+    ] = None,
     renderer: Annotated[
         Renderer, typer.Option(help="cycles path-traces every image, slowly.")
     ] = Renderer.LAYERS,
@@ -66,12 +90,16 @@ def generate(
     scheduler: Scheduler = None,
     replace: Replace = False,
 ) -> None:
-    """Make a labelled synthetic dataset. Needs no workspace."""
+    """Make a labelled synthetic dataset, with a preview. Needs no workspace."""
     from generators.runs import standalone
+    from stokehold.steering import assignments, resolve
 
-    run = standalone.run_in(out, seed, size, _pool(workers, scheduler), scene)
-    burning = standalone.generate(run, count, per_view, backgrounds, renderer is Renderer.CYCLES, replace)
-    print(f"{out}: {count} images, {burning} with fire")
+    settings = resolve(
+        params, assignments(changes or ()), count=count, seed=seed, per_view=per_view, size=size, kinds=kinds
+    )
+    run = standalone.run_in(out, settings, _pool(workers, scheduler), scene)
+    burning = standalone.generate(run, settings, backgrounds, renderer is Renderer.CYCLES, replace)
+    print(f"{out}: {settings.plan.count} images, {burning} with fire")
 
 
 @app.command()
@@ -90,8 +118,8 @@ def clips(
         Literal["train", "val", "test"] | None,
         typer.Option(help="Film in this split of the workspace's rooms. Default: a new room for each clip."),
     ] = None,
-    seed: Seed = 0,
-    size: Size = 640,
+    seed: Seed = None,
+    size: Size = None,
     workers: Workers = None,
     scene: Scene = None,
     scheduler: Scheduler = None,
@@ -100,11 +128,12 @@ def clips(
     """Make H.264 clips with a known ignition time and boxes for every frame."""
     from generators.runs import standalone
     from generators.settings import FilmSettings
+    from stokehold.steering import resolve
 
     settings = FilmSettings(
         count=count, seconds=seconds, fps=fps, fire_share=fire_share, hand_held_share=hand_held_share
     )
-    run = standalone.run_in(out, seed, size, _pool(workers, scheduler), scene)
+    run = standalone.run_in(out, resolve(seed=seed, size=size), _pool(workers, scheduler), scene)
     standalone.clips(run, settings, _rendered_rooms(rooms, run) if rooms else None, replace)
     print(f"{out / 'clips'}: {count} clips")
 
@@ -114,16 +143,21 @@ def blend(
     out: Annotated[Path, typer.Argument(help="A new .blend file.")],
     view: Annotated[int, typer.Option(min=0, max=1_000_000, help="V in the image's name, view-V-N.jpg.")] = 0,
     image: Annotated[int, typer.Option(min=0, max=31, help="N in the image's name.")] = 0,
-    seed: Seed = 0,
-    size: Size = 640,
+    seed: Seed = None,
+    size: Size = None,
+    kinds: Kinds = None,
+    params: Params = None,
+    changes: Changes = None,
     scene: Scene = None,
 ) -> None:
     """Save the room, camera and fire of one generated image, to open in Blender."""
     from generators.runs import generation
+    from stokehold.steering import assignments, resolve
 
     if out.suffix.lower() != ".blend" or out.exists() or not out.parent.is_dir():
         raise UserError(f"{out} must name a .blend file that does not exist yet, in a folder that does")
-    generation.save_blend(out.resolve(), seed, view, image, size - size % 2, scene and scene.resolve())
+    settings = resolve(params, assignments(changes or ()), seed=seed, size=size, kinds=kinds)
+    generation.save_blend(out.resolve(), settings, view, image, scene and scene.resolve())
     print(out)
 
 
@@ -132,8 +166,8 @@ def simulate(workers: Workers = None, scheduler: Scheduler = None) -> None:
     """Simulate the fires."""
     from generators.runs import generation
 
-    workspace, run = _in_workspace(workers, scheduler)
-    generation.simulate(run, workspace.settings.simulate)
+    _, run = _in_workspace(workers, scheduler)
+    generation.simulate(run)
 
 
 @stages.command()

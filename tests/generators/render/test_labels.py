@@ -58,7 +58,7 @@ def test_haze_dims_a_flame_without_counting_as_hiding_it(bare_plate, shot, simul
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_mask_lies_on_the_flame_through_any_lens(bare_plate, shot, simulated, seed):
-    lens = draw_lens((0.3, 0.6), LensRanges(), np.random.default_rng(seed))
+    lens = draw_lens(CameraSettings(), LensRanges(), np.random.default_rng(seed)).about(0.3, 0.6)
     picture = capture.take(bare_plate, replace(shot, lens=lens), simulated)
     inside = rle.decode(dict(picture.boxes[0].mask)) > 0
     red = picture.pixels[..., 0]

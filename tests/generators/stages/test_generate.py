@@ -8,6 +8,8 @@ from pycocotools.coco import COCO
 
 from curation import dataset
 from curation.duplicates.thumbnail import read_thumbnail
+from curation.settings import SourceSettings
+from curation.sources import reading
 from curation.splits import origins
 from curation.splits.hashing import split_of
 from generators.render import capture, path_traced
@@ -50,6 +52,22 @@ def test_the_dataset_is_coco_with_exactly_the_images_asked_for(generated):
         )
 
 
+def test_the_preview_shows_the_boxes_and_is_no_photograph(generated, tmp_path):
+    sheet = cv2.imread(str(generated / "preview.jpg")).astype(int)
+    assert (np.abs(sheet - (70, 230, 40)).max(2) < 30).sum() > 500
+    source = reading.read(generated, SourceSettings())
+    assert (len(source.records), source.problems) == (20, [])
+    (tmp_path / "preview.jpg").write_bytes(source.records[0].path.read_bytes())
+    assert len(reading.read(tmp_path, SourceSettings()).records) == 1
+
+
+def test_a_strangers_preview_is_never_written_over(command, options, generated, tmp_path):
+    out = shutil.copytree(generated, tmp_path / "copy")
+    (out / "preview.jpg").write_text("mine")
+    assert "move it" in command("generate", out, *options, "--replace", ok=False).stderr
+    assert (out / "preview.jpg").read_text() == "mine"
+
+
 def test_a_run_in_steps_with_one_worker_gives_the_same_bytes(command, options, generated, tmp_path):
     command("generate", tmp_path, "--count", 10, "--workers", 1, *options)
     first = times(tmp_path)
@@ -74,7 +92,10 @@ def test_a_rerun_mends_gaps_and_spares_the_users_files(command, options, generat
     assert [path.read_text() for path in mine] == ["mine"] * 4
 
 
-@pytest.mark.parametrize("change", [["--count", 19], ["--size", 128], ["--seed", 6], ["--per-view", 4]])
+@pytest.mark.parametrize(
+    "change",
+    [["--count", 19], ["--size", 128], ["--seed", 6], ["--per-view", 4], ["--set", "compose.camera.noise=2"]],
+)
 def test_earlier_images_are_not_deleted_unasked(command, options, generated, tree, tmp_path, change):
     out = shutil.copytree(generated, tmp_path / "copy")
     (line,) = command("generate", out, "--count", 20, *options, *change, ok=False).stderr.splitlines()
@@ -97,6 +118,7 @@ def test_the_users_work_is_not_written_over(command, options, generated, tmp_pat
         (["--scene", "missing.blend"], "no such file"),
         (["--backgrounds", "missing"], "not a folder"),
         (["--size", 101], "even"),
+        (["--kinds", "spray,jet"], "'jet' is not a kind of fire; allowed: pool | spray"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(command, tmp_path, arguments, cause):

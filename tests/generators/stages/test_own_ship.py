@@ -57,6 +57,13 @@ def test_a_scene_that_cannot_be_used_says_why(command, ships, tmp_path, name, ca
     assert cause in done.stderr.splitlines()[-1]
 
 
+def test_a_kind_that_the_ship_lacks_is_refused(command, ships, tmp_path):
+    done = command(
+        "generate", tmp_path, "--count", 1, "--kinds", "spray", "--scene", ships / "ship.blend", ok=False
+    )
+    assert "add an empty named fire_spray" in done.stderr.splitlines()[-1]
+
+
 def test_a_generated_room_opens_in_blender_with_its_fire(command, generated, tmp_path):
     record = next(record for record in dataset.load(generated) if record.shows("fire"))
     _, view, image = record.path.stem.split("-")

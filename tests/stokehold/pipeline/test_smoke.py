@@ -115,6 +115,8 @@ def test_dvc_reads_the_metrics_and_plots(root):
     [
         ("models.yolo.learning_rate", 0.0123, {"train@yolo", "report"}),
         ("compose.camera.noise", 2.5, {"compose"}),
+        ("compose.flame_size", [0.1, 0.2], {"compose"}),
+        ("render.kinds", {"spray": 1}, {"render"}),
         ("render.samples", 7, {"render"}),
         ("simulate.particles", 1234, {"simulate"}),
         ("plan.seed", 99, {"simulate", "render", "compose", "film"}),
