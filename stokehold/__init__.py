@@ -22,15 +22,18 @@ os.environ.update(
 
 if TYPE_CHECKING:
     from stokehold.detection import detect, load
+    from stokehold.synthesis import Generator, generate
     from stokehold.watching import watch
     from stokehold_core.errors import UserError
     from training.detect.search import Incomplete
 
-__all__ = ["Incomplete", "UserError", "detect", "load", "watch"]
+__all__ = ["Generator", "Incomplete", "UserError", "detect", "generate", "load", "watch"]
 _HOMES = {
+    "Generator": "stokehold.synthesis",
     "Incomplete": "training.detect.search",
     "UserError": "stokehold_core.errors",
     "detect": "stokehold.detection",
+    "generate": "stokehold.synthesis",
     "load": "stokehold.detection",
     "watch": "stokehold.watching",
 }
