@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from curation import dataset, output
+from curation import dataset
 from curation.dataset import Box, Record
 from curation.export import convert, export
 from curation.settings import SourceSettings
 from curation.sources import reading
-from stokehold_core.atomic import atomic_write
+from stokehold_core.atomic import UNFINISHED, atomic_write, new_folder
 from stokehold_core.errors import UserError
 
 FORMATS = ("coco", "yolo", "voc")
@@ -184,10 +184,10 @@ def test_fiftyone_reads_our_exports_to_the_same_counts(curated, tmp_path):
 
 
 def test_a_folder_being_written_keeps_others_out_and_a_killed_ones_remains_are_cleared(tmp_path):
-    (left := tmp_path / f".out{output.UNFINISHED}/new").mkdir(parents=True)
+    (left := tmp_path / f".out{UNFINISHED}/new").mkdir(parents=True)
     (left / "half.jpg").touch()
-    with output.new_folder(tmp_path / "out") as draft:
+    with new_folder(tmp_path / "out") as draft:
         (draft / "whole.jpg").touch()
-        with pytest.raises(UserError, match="another run"), output.new_folder(tmp_path / "out"):
+        with pytest.raises(UserError, match="another run"), new_folder(tmp_path / "out"):
             pass
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "whole.jpg"]
