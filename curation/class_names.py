@@ -25,6 +25,9 @@ _HINTS = {
     **dict.fromkeys(("smok", "fume", "fumo", "plume", "duman", "煙", "дым", "연기"), "smoke"),
 }
 _NEGATED = re.compile(r"(no|non|not|without)(fire|flame)s?")
+_NEGATED_WORDS = re.compile(r"(?<![a-z])(no|non|not|without)[\s_-]*(fire|flame)s?")
+# One letter from a class's name, and no slips.
+_OTHER_WORDS = ("file", "frame", "fine", "five", "tire", "wire", "free")
 _FILLER = re.compile(r"(image|img|photo|picture|frame|video|clip)s?|and")
 
 
@@ -53,8 +56,8 @@ def ignored(file: Name, settings: SourceSettings) -> bool:
 @cache
 def hinted(name: str) -> frozenset[str]:
     """The classes that an unknown name, such as "small_fire", "blaze" or the slip "fier", may stand for."""
-    name = _NEGATED.sub("", re.sub(r"[\s_-]", "", fold(name)))
-    slips = get_close_matches(name, ("fire", "flame", "smoke"), cutoff=0.75)
+    name = re.sub(r"[\s_-]", "", _NEGATED_WORDS.sub("", fold(name)))
+    slips = [] if name in _OTHER_WORDS else get_close_matches(name, ("fire", "flame", "smoke"), cutoff=0.75)
     return frozenset(meant for word, meant in _HINTS.items() if word in name or word in slips)
 
 

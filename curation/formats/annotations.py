@@ -70,7 +70,7 @@ class Document:
     """All that one label file says. An image that it does not list has no label, which is not an empty one.
 
     A file that is named after its image or clip gives that `stem`. `classes` are those that it could have
-    used, if it says. `strays` are boxes that it gives to no image.
+    used, if it says. `strays` are boxes that it gives to no image. An image may have a file in each `layer`.
     """
 
     annotations: list[Annotation] = field(default_factory=list)
@@ -79,6 +79,7 @@ class Document:
     strays: list[Problem] = field(default_factory=list)
     licence: str | None = None
     credit: str | None = None
+    layer: str = ""
 
 
 def numbers(values: Iterable[Any]) -> list[float] | None:

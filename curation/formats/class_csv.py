@@ -4,6 +4,8 @@ import math
 
 from curation.formats.annotations import Annotation, Document, Span, numbers
 from curation.formats.parsing.label_file import LabelFile
+from curation.media.images import IMAGE_SUFFIXES
+from curation.media.listing import Name
 
 # The columns for each time, in letters only.
 _TIMES = {
@@ -24,7 +26,7 @@ def read(file: LabelFile) -> Document | None:
 def _annotation(line: int, row: dict[str, str]) -> Annotation:
     annotation = Annotation(row["file"], boxed=False, tags=[row["label"]], line=line)
     try:
-        annotation.span_s = _span(row)
+        annotation.span_s = None if Name(row["file"]).suffix.lower() in IMAGE_SUFFIXES else _span(row)
     except ValueError as error:
         annotation.fault = str(error)
     return annotation

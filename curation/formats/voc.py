@@ -27,6 +27,8 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 def read(file: LabelFile) -> Document | None:
     if not (root := file.xml) or root.tag != "annotation":
         return None
+    if not root.all("object") and b"<xmin" in file.content:
+        raise ValueError("it has boxes, but no <object> directly under <annotation>")
     boxes = [
         RawBox(each.value("name"), _corners(each), str(file.name), each.line, attributes=_attributes(each))
         for each in root.all("object")

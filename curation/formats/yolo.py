@@ -1,6 +1,7 @@
 """YOLO: a text file for each image, with a class number and fractions of the image on each line."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,10 +40,14 @@ class YoloReader:
             with suppress(*UNREADABLE):  # `read` comes to it too, and reports it
                 if found := _class_file(LabelFile(listing.root, name)):
                     self.class_files[name] = found
-        self.with_images = {
-            each for folder in {x.parent for x in listing.images} for each in _lineage(folder)
-        }
-        self._nearest: dict[Name, list[Name]] = {}
+        with_images = {each for x in {x.parent for x in listing.images} for each in (x, *x.parents)}
+        self._above: dict[Name, list[Name]] = defaultdict(list)
+        # One in a folder with no images, such as cfg/, serves the nearest that has some.
+        self._aside: dict[Name, list[Name]] = defaultdict(list)
+        for name in self.class_files:
+            self._above[_home(name)].append(name)
+            self._aside[next((each for each in name.parents if each in with_images), Name())].append(name)
+        self._classes: dict[Name, _ClassFile] = {}
 
     def read(self, file: LabelFile) -> Document | None:
         if found := self.class_files.get(file.name):
@@ -50,22 +55,18 @@ class YoloReader:
         if self.named and "class" in file.name.stem.lower() and CLASS_FILES.fullmatch(file.name.name):
             return Document()
         _class_file(file)  # raises what kept it from being one
-        if file.suffix != ".txt":
+        if file.suffix != ".txt" or (any(_lines(start := file.start())) and not _LABEL_LINE.search(start)):
             return None
-        lines = [text.split("#")[0].strip() for text in file.text.split("\n")]
-        if any(lines) and not _LABEL_LINE.search(file.text):
-            return None
-        classes = self._classes_for(file.name)
+        if file.name.parent not in self._classes:
+            self._classes[file.name.parent] = self._classes_for(file.name)
+        classes, lines = self._classes[file.name.parent], _lines(file.text)
         boxes = [_box(text, classes, str(file.name), line) for line, text in enumerate(lines, 1) if text]
         return Document([Annotation("", boxes, fractions=True)], file.name.stem, list(classes.names.values()))
 
     def _classes_for(self, label: Name) -> _ClassFile:
         """The nearest class file, so that datasets side by side each keep their own."""
-        if label.parent not in self._nearest:
-            above = [name for name in self.class_files if label.is_relative_to(_home(name))]
-            aside = [name for name in self.class_files if label.is_relative_to(self._dataset(name))]
-            self._nearest[label.parent] = nearest(above or aside, label)
-        files = self._nearest[label.parent]
+        serving = (homes[x] for homes in (self._above, self._aside) for x in label.parents if x in homes)
+        files = nearest(next(serving, []), label)
         found = [self.class_files[name] for name in files]
         key_values = max((each.key_values for each in found), default=0)
         if self.named or not found:
@@ -73,10 +74,6 @@ class YoloReader:
         if any(each.names != found[0].names for each in found):
             raise ValueError(f"{' and '.join(map(str, files))} name other classes: give them with --classes")
         return _ClassFile(found[0].names, key_values)
-
-    def _dataset(self, class_file: Name) -> Name:
-        """The folder that a class file serves from a folder with no images, such as cfg/."""
-        return next((each for each in class_file.parents if each in self.with_images), Name())
 
 
 def _centre_and_size(box: Box, record: Record) -> Sequence[float]:
@@ -125,8 +122,8 @@ def _box(text: str, classes: _ClassFile, file: str, line: int) -> RawBox:
     return RawBox(name, around(values), file, line, "expected a class, then x y width height or a polygon")
 
 
-def _lineage(folder: Name) -> tuple[Name, ...]:
-    return folder, *folder.parents
+def _lines(text: str) -> list[str]:
+    return [line.partition("#")[0].strip() for line in text.split("\n")]
 
 
 def _home(class_file: Name) -> Name:

@@ -1,5 +1,6 @@
 """Decoding images as they come, into upright 8-bit RGB."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -82,7 +83,7 @@ def upright_rgb(image: Image.Image) -> Image.Image:
 
 def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
     """Whether it has 16-bit colour, of which Pillow would keep only the high byte."""
-    return bool(image.mode == "RGB" and image.tile and "RGB;16" in str(image.tile[0].args))
+    return bool(image.tile and re.search("RGBA?;16", str(image.tile[0].args)))
 
 
 def _deep_colour(image: ImageFile.ImageFile) -> Image.Image:
@@ -93,17 +94,18 @@ def _deep_colour(image: ImageFile.ImageFile) -> Image.Image:
     pixels = cv2.imdecode(np.frombuffer(image.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its 16-bit pixels cannot be decoded")
-    pixels = _eight_bits(pixels[..., 2::-1])
-    scaled = Image.fromarray(pixels)
+    scaled = Image.fromarray(_eight_bits(pixels[..., 2::-1]))
+    if pixels.shape[2] == 4:
+        scaled.putalpha(Image.fromarray(_eight_bits(pixels[..., 3])))
     scaled.info = image.info
     return scaled
 
 
 def _eight_bits(pixels: np.ndarray) -> np.ndarray:
     """Whole numbers are scaled from the fewest bits that hold them, or a 12-bit image would be black."""
-    brightest = pixels.max()
+    brightest = np.nanmax(pixels)
     bits = next((bits for bits in _SENSOR_BITS if brightest < 2**bits), 16)
-    white = 1 if pixels.dtype.kind == "f" else 2**bits - 1
+    white = 1 if pixels.dtype.kind == "f" and brightest < 2 else 2**bits - 1
     scaled = np.empty(pixels.shape, np.uint8)
     for out, row in zip(scaled, pixels, strict=True):  # as floats, a large image would take gigabytes
         out[:] = np.rint((row * np.float32(255 / white)).clip(0, 255))

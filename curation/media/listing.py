@@ -1,8 +1,10 @@
 """Every file of a source, by type."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from curation.media.file_types import file_type
@@ -11,6 +13,8 @@ from stokehold_core.errors import UserError
 
 MAX_FILES = 2_000_000
 MASK_ENDING = ".mask.png"
+# Dot folders, macOS's resource forks, and the plots, mosaics and predictions that YOLO's training leaves.
+_HIDDEN_FOLDER = re.compile(r"(^|/)(\.[^/]+|__MACOSX|runs/(detect|segment|pose|obb|classify|\w+/exp\d*))$")
 
 # A path relative to the source's root.
 Name = PurePosixPath
@@ -25,7 +29,11 @@ class Listing:
     """Each file under a folder is in exactly one of the lists. Linked folders are followed.
 
     `masks` say where fire may start in a background. `data` are archives, spreadsheets and the like.
+<<<<<<< HEAD
     `hidden` are in hidden folders, or are macOS's resource forks or our contact sheets. `closed` has the
+=======
+    `hidden` are in hidden folders or a training run's, or are macOS's resource forks. `closed` has the
+>>>>>>> f83c651 (Read masks and tools' exports as they really come, and let clutter cost no negative)
     folders that cannot be opened, with why.
     """
 
@@ -58,6 +66,12 @@ class Listing:
             else:
                 by_type[file_type(root / name)].append(name)
 
+    @cached_property
+    def sizes(self) -> set[tuple[str, int]]:
+        """The name, without its folders, and the size of each plain file."""
+        paths = (self.root / name for name in self.files)
+        return {(path.name, path.stat().st_size) for path in paths if path.is_file()}
+
     def _walk(self, folder: Name, above: tuple[Path, ...], hidden: bool) -> Iterator[tuple[Name, bool]]:
         try:
             entries = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
@@ -70,6 +84,7 @@ class Listing:
             if not os.path.isdir(entry):  # noqa: PTH112
                 yield folder / entry.name, hidden or entry.name.startswith("._")
                 continue
-            real, below = Path(entry).resolve(), hidden or entry.name[0] == "." or entry.name == "__MACOSX"
+            real = Path(entry).resolve()
+            below = hidden or bool(_HIDDEN_FOLDER.search(str(folder / entry.name)))
             if not any(each.is_relative_to(real) for each in above) and not (below and entry.is_symlink()):
                 yield from self._walk(folder / entry.name, (*above, real), below)

@@ -12,7 +12,7 @@ from curation.media.listing import Name, fold
 # Folders that say what kind of file they hold, and so differ between an image and its label.
 _KINDS = re.compile(
     r"(jpeg|png|yolo|voc)?[_ -]?"
-    r"(images?|imgs?|data|labels?|annotations?|anns?|xmls?|jsons?|videos?|masks?|gt)"
+    r"(images?|imgs?|data|labels?|annotations?|anns?|xmls?|jsons?|videos?|masks?|gt|segmentationclass)"
 )
 _SPLITS = re.compile(r"(?<![a-z])(train|val|test)(?:id|idation|ing)?(?![a-z])")
 
@@ -23,6 +23,11 @@ def bare(name: str) -> str:
     return bare(stem) if stem and dot + suffix in MEDIA_SUFFIXES else fold(name)
 
 
+def stem_of(written: str) -> str:
+    """The `bare` name at the end of a path from any system."""
+    return bare(_path(written).name)
+
+
 class Media:
     """A source's images and clips, to be found by the names that labels give them."""
 
@@ -30,12 +35,14 @@ class Media:
         self.images, self.videos = list(images), list(videos)
         self._all = {*self.images, *self.videos}
         self._by_stem: dict[str, list[Name]] = defaultdict(list)
+        self._by_folder: dict[tuple[str, str], list[Name]] = defaultdict(list)
         for name in self.images + self.videos:
             self._by_stem[bare(name.name)].append(name)
+            self._by_folder[fold(name.parent.name), bare(name.name)].append(name)
 
     def namesakes(self, written: str) -> list[Name]:
         """All that have the name, in any folder and with any suffix."""
-        return self._by_stem.get(bare(_path(written).name), [])
+        return self._by_stem.get(stem_of(written), [])
 
     def find(self, written: str, label: Name) -> Name | None:
         """The one that a label file names, if exactly one fits best. Its folders and suffix may be stale."""
@@ -45,9 +52,12 @@ class Media:
                 return folder / wanted
         splits = _splits(label)
         ranked = defaultdict(list)
-        for name in self.namesakes(written):
+        in_folder = (
+            self._by_folder.get((fold(wanted.parent.name), bare(wanted.name))) if wanted.parent.name else []
+        )
+        for name in in_folder or self.namesakes(written):
             own = _splits(name.parent)
-            if not (splits and own and not splits & own):
+            if not _other_splits(label, name.parent):
                 same = fold(name.name) == fold(wanted.name)
                 ending = _shared(reversed(name.parent.parts), reversed(wanted.parent.parts))
                 ranked[same, ending, bool(splits & own), _shared(name.parts, label.parts)].append(name)
@@ -63,6 +73,7 @@ def pair(labels: Mapping[Name, str], images: Iterable[Name]) -> dict[Name, Name]
         lambda folder, stem: (_splits(folder), bare(stem)),
         lambda folder, stem: (_splits(folder), folder.parent, bare(stem)),
         lambda folder, stem: (_splits(folder), folder.name, bare(stem)),
+        lambda folder, stem: bare(stem),
     )
     pairs: dict[Name, Name] = {}
     sides = [dict(labels), {name: name.stem for name in images}]
@@ -75,17 +86,22 @@ def pair(labels: Mapping[Name, str], images: Iterable[Name]) -> dict[Name, Name]
                 found[key(name.parent, stem)][side].append(name)
         # A label whose neighbours have found their folder of images does not go looking in another.
         settled = {label.parent: image.parent for label, image in pairs.items()}
-        for label, image in ((*own, *other) for own, other in found.values() if len(own) == len(other) == 1):
-            if settled.get(label.parent, image.parent) == image.parent:
+        # Only a label in the image's own folder, or its parallel, is surely its, when there are several.
+        single = (x for x in found.values() if len(x[1]) == 1 and (len(x[0]) == 1 or key is keys[0]))
+        for label, image in ((label, other[0]) for own, other in single for label in own):
+            astray = settled.get(label.parent, image.parent) != image.parent
+            if not astray and not _other_splits(label.parent, image.parent):
                 pairs[label] = image
-                del sides[0][label], sides[1][image]
+                del sides[0][label]
+                sides[1].pop(image, None)
     return pairs
 
 
 def nearest(names: Iterable[Name], to: Name) -> list[Name]:
     """Those of `names` that share the most leading folders with `to`."""
     shared = {name: _shared(name.parent.parts, to.parent.parts) for name in names}
-    return [name for name, count in shared.items() if count == max(shared.values())]
+    most = max(shared.values(), default=0)
+    return [name for name, count in shared.items() if count == most]
 
 
 def _path(written: str) -> Name:
@@ -100,6 +116,10 @@ def _folder_key(folder: Name) -> tuple[str, ...]:
 @cache
 def _splits(name: Name) -> frozenset[str]:
     return frozenset(_SPLITS.findall(str(name).lower()))
+
+
+def _other_splits(first: Name, second: Name) -> bool:
+    return bool(_splits(first) and _splits(second) and not _splits(first) & _splits(second))
 
 
 def _shared(first: Iterable[str], second: Iterable[str]) -> int:

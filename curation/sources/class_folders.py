@@ -12,6 +12,7 @@ _AGREES = re.compile(r"pos|positives?|true|yes")
 _CONTRADICTS = re.compile(
     r"neg|negatives?|false|no|non|not|none|nothing|without|normal|neutral|default|others?|safe|clean|clear"
     r"|calm|quiet|empty|background|backgrounds|bg|before|after|like|fake|distractors?|nuisances?"
+    r"|off|unlit|idle|extinguished|0"
 )
 # These say how a dataset is laid out, and nothing of what it shows.
 _LAYOUT = re.compile(r"(train|val|valid|validation|test)(ing)?|(jpeg)?(image|img|video|clip|frame)s?|data")
@@ -79,7 +80,8 @@ class _Tree:
 
 
 def _words(folder: Name) -> list[str]:
-    return re.findall(r"[^\W\d_]+", fold(folder.name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder.name)
+    return re.findall(r"[^\W\d_]+|^0$", fold(spaced))
 
 
 def _subject(folder: Name) -> tuple[str, ...]:

@@ -1,7 +1,11 @@
 """What a source holds, in words."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING
+
+from curation.formats.annotations import Problem
 
 if TYPE_CHECKING:
     from curation.sources.source import Source
@@ -13,6 +17,13 @@ MAX_PRINTED_NAMES = 10
 def some_of(names: Sequence[object]) -> str:
     more = len(names) - MAX_PRINTED_NAMES
     return ", ".join(map(str, names[:MAX_PRINTED_NAMES])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _varied(problems: Sequence[Problem]) -> list[Problem]:
+    """Those to print, in their order. A thousand with one reason do not crowd out the one with another."""
+    seen: dict[str, count[int]] = defaultdict(count)
+    ranks = sorted((next(seen[each.reason]), place) for place, each in enumerate(problems))
+    return [problems[place] for place in sorted(place for _, place in ranks[:MAX_PRINTED_PROBLEMS])]
 
 
 def describe(source: "Source") -> None:
@@ -29,7 +40,7 @@ def describe(source: "Source") -> None:
         f"{files['passed_over']:,} passed over"
         + (f" ({some_of(summary['passed_over'])})" if files["passed_over"] else ""),
         *([f"Licence: {source.licence}"] if source.licence else []),
-        *(f"  {problem}" for problem in source.problems[:MAX_PRINTED_PROBLEMS]),
+        *(f"  {problem}" for problem in _varied(source.problems)),
     ]
     if len(source.problems) > MAX_PRINTED_PROBLEMS:
         lines.append(

@@ -1,25 +1,17 @@
 """Every file of a source that is no picture: read by the format that knows it, or left unread."""
 
-from collections.abc import Callable
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from curation.class_names import ignored
-from curation.formats import (
-    class_csv,
-    coco,
-    cvat,
-    furg,
-    label_studio,
-    labelme,
-    masks,
-    own_clips,
-    tensorflow_csv,
-    voc,
-    yolo,
-)
+from curation.formats import class_csv, coco, furg, one_hot_csv, own_clips, tensorflow_csv, voc, yolo
 from curation.formats.annotations import Document, Problem
+from curation.formats.masks.reader import MaskReader
 from curation.formats.parsing.label_file import UNREADABLE, LabelFile, reason
+from curation.formats.tools import cvat, label_studio, labelme, supervisely
 from curation.media.file_types import FileType
 from curation.media.listing import Listing, Name
 from curation.media.pairing import Media
@@ -37,15 +29,17 @@ _UNKNOWN_TABLE = "no rows under a header of file,label,start_s,end_s or of filen
 class Unread:
     """A file that may hold labels."""
 
-    problem: Problem
     media: unread.NamedMedia
+    why: str
+    line: int | None
+    broken: bool
 
 
 class Documents:
     """`by_format` has each format's label files. `media` are the pictures, which masks are not."""
 
     def __init__(self, listing: Listing, settings: SourceSettings) -> None:
-        mask_reader = masks.MaskReader(listing, settings)
+        self._listing, mask_reader = listing, MaskReader(listing, settings)
         self.media = Media((x for x in listing.images if x not in mask_reader.files), listing.videos)
         # A file belongs to the first that knows it.
         self._readers: dict[str, Reader] = {
@@ -57,7 +51,9 @@ class Documents:
             "labelme": labelme.read,
             "cvat": cvat.read,
             "label-studio": partial(label_studio.read, media=self.media),
+            "supervisely": supervisely.read,
             "class-csv": class_csv.read,
+            "one-hot-csv": one_hot_csv.read,
             "furg": furg.read,
             "own-clips": own_clips.read,
         }
@@ -74,6 +70,15 @@ class Documents:
                 if not ignored(name, settings):
                     self._read(LabelFile(listing.root, name), kind)
 
+    def problems(self) -> Iterator[Problem]:
+        """One for each unread file. Its advice covers all with that suffix, if no such file was read."""
+        read = {name.suffix for own in self.by_format.values() for name in own}
+        alike = Counter(name.suffix for name in self.unread if name.suffix and name.suffix not in read)
+        for name, each in self.unread.items():
+            pattern = f"*{name.suffix}" if alike[name.suffix] > 1 else name.name.replace(",", "?")
+            why = f"{each.why}. If it holds no labels, pass --rename {shlex.quote(f'{pattern}=ignore')}"
+            yield Problem("label" if each.media.named or each.broken else "note", str(name), why, each.line)
+
     def _read(self, file: LabelFile, kind: FileType) -> None:
         why, line, broken = _UNKNOWN_TABLE if file.suffix in (".csv", ".tsv") else _UNKNOWN, None, False
         try:
@@ -83,7 +88,5 @@ class Documents:
                     return
         except UNREADABLE as error:
             (why, line), broken = reason(error), True
-        if mentioned := unread.named_media(file, kind, self.media, broken):
-            why += f". If it holds no labels, pass --rename {file.name.name}=ignore"
-            problem = Problem("label" if mentioned.named or broken else "note", str(file.name), why, line)
-            self.unread[file.name] = Unread(problem, mentioned)
+        if mentioned := unread.named_media(file, kind, self._listing, self.media, broken):
+            self.unread[file.name] = Unread(mentioned, why, line, broken)

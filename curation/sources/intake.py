@@ -13,13 +13,17 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from curation.dataset import SYNTHETIC
+from curation.formats.parsing.label_file import LabelFile
 from curation.media.archive import as_folder
-from curation.media.file_types import TEXT_SUFFIXES
-from curation.media.listing import Listing
+from curation.media.file_types import FileType
+from curation.media.listing import Listing, Name
+from curation.media.pairing import Media
+from curation.sources.unread import named_media
 from stokehold_core.atomic import new_folder
 from stokehold_core.errors import UserError
 
 KAGGLE = "kaggle:"
+_STAND_IN = b"\0Stokehold could not read this file, and did not copy it.\n"
 _ACTED_ON = re.compile(r"\.(git|dvc|hg)\w*|\.DS_Store|dvc\.(yaml|lock)|.*\.dvc")
 
 
@@ -48,17 +52,26 @@ def fetch(origin: str) -> Iterator[tuple[Path, dict[str, str]]]:
 
 
 def copy_source(folder: Path, target: Path, replace: bool) -> None:
-    """Copy every file, since unread ones count too. Hidden ones, and git's and DVC's, stay behind."""
+    """Copy the pictures and text. Hidden files, and git's and DVC's, stay behind.
+
+    A file that may hold labels but cannot be read gets a stand-in, which keeps the same images in doubt.
+    """
     listing = Listing(folder)
+    media = Media(listing.images, listing.videos)
+    binary: dict[FileType, list[Name]] = {"data": listing.data, "other": listing.others}
+    unread = [
+        x for kind in binary for x in binary[kind] if named_media(LabelFile(folder, x), kind, listing, media)
+    ]
+    legible = listing.images + listing.videos + listing.masks + listing.texts
+    copied = {name for name in legible if (folder / name).is_file() and os.access(folder / name, os.R_OK)}
     with new_folder(target, replace) as draft:
-        for name in sorted(set(listing.files).difference(listing.hidden)):
-            readable = (folder / name).is_file() and os.access(folder / name, os.R_OK)
-            if not _ACTED_ON.fullmatch(name.name) and (readable or name.suffix.lower() in TEXT_SUFFIXES):
+        for name in sorted(copied.union(listing.texts, unread)):
+            if not _ACTED_ON.fullmatch(name.name):
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                if readable:
+                if name in copied:
                     shutil.copyfile(folder / name, draft / name)
-                else:  # a label that cannot be read must not become one that was never there
-                    (draft / name).write_bytes(b"\0")
+                else:
+                    (draft / name).write_bytes(_STAND_IN)
 
 
 def require_utf8_names(folder: Path) -> None:

@@ -104,10 +104,9 @@ class _SourceReader:
         if not records:
             raise UserError(f"No image of {self.root} can be read; {problems[-1]}")
         problems += [
-            Problem("note", image.name, "has no label that can be used, so what it shows is unknown")
+            Problem("note", image.name, f"{why}, so what it shows is unknown")
             for (image, _), record in zip(usable, records, strict=True)
-            if survey.boxed and record.shows("fire") is None and not image.statements
-            if not image.attributes.get("frame")
+            if survey.boxed and record.shows("fire") is None and (why := _why_unknown(image))
         ]
         survey.fates.update((each.file, "set_aside") for each in images)
         survey.fates.update((each.file, "read") for each, _ in usable)
@@ -118,7 +117,7 @@ class _SourceReader:
             thumbnails={decoded.id: decoded.thumbnail for _, decoded in usable},
             problems=problems,
             files={str(file): fate for file, fate in survey.fates.items()},
-            in_doubt=survey.in_doubt,
+            in_doubt=survey.in_doubt or any(map(_disputed, images)),
             images_found=len(images),
             boxes_found=sum(len(each.boxes) for each in records) + sum(x.kind == "box" for x in problems),
             boxes_clipped=labeller.clipped,
@@ -176,6 +175,17 @@ class _SourceReader:
             return {"mask": mask.name}
         shutil.copyfile(self.root / mask, self.store / f"{decoded.id}{MASK_ENDING}")
         return {"mask": f"{decoded.id}{MASK_ENDING}"}
+
+
+def _disputed(image: _Image) -> bool:
+    return "fire" in image.said and any(not each.annotation.boxes for each in image.statements)
+
+
+def _why_unknown(image: _Image) -> str | None:
+    """Where no other problem says it. Of a clip, only the first frame does."""
+    if _disputed(image):
+        return "its folder is named for fire, but its label has none"
+    return None if image.statements or image.attributes.get("frame") else "has no label that can be used"
 
 
 def _losses(image: _Image) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """All that is said of each image and clip of a source, and what became of each of its other files."""
 
 import math
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,16 +14,18 @@ from curation.formats.annotations import Annotation, Document, Problem
 from curation.media.frames import timing
 from curation.media.images import UnreadableImage
 from curation.media.listing import Listing, Name
-from curation.media.pairing import Media, pair
+from curation.media.pairing import Media, pair, stem_of
 from curation.settings import SourceSettings
 from curation.sources import class_folders
 from curation.sources.documents import Documents
+from curation.sources.unread import NamedMedia
 
 Fate = Literal["read", "set_aside", "passed_over"]
 # A label file's annotations, each with its image or clip if that was found.
 Located = Sequence[tuple[Name | None, Annotation]]
 
 NO_IMAGE = "its image or clip is missing, or more than one has that name"
+_DOUBTFUL_FOLDER = "may or may not show fire: say which with --rename {} or =no-fire"
 # People round a clip's end up.
 _SLACK_S = 1.0
 
@@ -53,16 +56,19 @@ class Survey:
         self.doubted: set[Name] = set()
         self.anyones = bool(self.listing.closed)
         self._timings: dict[Name, tuple[float, float]] = {}
+        # Kept as names until the end, since thousands of folders may each have an image of one name.
+        self._doubted_names: set[str] = set()
+        self._stray_times = False
+        self._withheld: set[Name] = set()
 
-        for name, unread in documents.unread.items():
-            self.fates[name] = "set_aside"
-            self.problems.append(unread.problem)
-            self.doubted |= unread.media.named
-            self.anyones |= unread.media.any_other
+        self.fates.update((name, "set_aside") for name in documents.unread)
+        self.problems += documents.problems()
         read = [document for own in documents.by_format.values() for document in own.values()]
-        self._annotated = any(map(_says_anything, read))
         for format_name, own in documents.by_format.items():
             self._attach(format_name, own)
+        if any(map(_says_anything, read)):
+            self.doubted |= self._withheld - self.statements.keys()
+        self._spread_doubt([each.media for each in documents.unread.values()])
         self.licence = next((each.licence for each in read if each.licence), None)
         self.credit = next((each.credit for each in read if each.credit), None)
 
@@ -73,14 +79,15 @@ class Survey:
         self.folders = class_folders.of_folders(self.media.images + self.media.videos, settings, self.boxed)
         if settings.no_fire or not self.boxed:
             self.problems += [
-                _note(x, f"may or may not show fire: say which with --rename {x.name}=fire or =no-fire")
+                _note(x, _DOUBTFUL_FOLDER.format(shlex.quote(f"{x.name}=fire")))
                 for x in sorted({said.doubt for said in self.folders.values() if said.doubt})
             ]
 
     @property
     def in_doubt(self) -> bool:
-        """Whether there is an image of which `--no-fire` would not make a negative."""
-        return bool(self.anyones or self.doubted or any(said.doubt for said in self.folders.values()))
+        """Whether there may be an image of which adding `--no-fire` would not make a negative."""
+        folders = any(said.doubt for said in self.folders.values())
+        return bool(self.settings.no_fire or self.anyones or self.doubted or folders)
 
     def takes_no_fire(self, name: Name) -> bool:
         """Whether `--no-fire` was given, and nothing stands against it for this image or clip."""
@@ -110,10 +117,10 @@ class Survey:
             if located and not document.stem and not _says_anything(document):
                 # So is a split published whose labels are withheld.
                 self.problems.append(_note(file, "has no annotations at all, so it says nothing"))
-                self.doubted.update(image for image, _ in located if image and self._annotated)
+                self._withheld.update(image for image, _ in located if image)
                 continue
             for image, annotation in located:
-                if fault := self._fault(image, annotation):
+                if fault := self._fault(image, annotation, tags_only=not boxed):
                     self.problems.append(Problem("label", str(file), fault, annotation.line))
                     self._doubt(image, annotation, document.stem or annotation.image)
                 elif image:
@@ -121,16 +128,14 @@ class Survey:
                     own = complete[tuple(document.classes)] if annotation.boxed else frozenset()
                     self.statements[image].append(Statement(format_name, annotation, own))
 
-    def _fault(self, image: Name | None, annotation: Annotation) -> str | None:
+    def _fault(self, image: Name | None, annotation: Annotation, tags_only: bool) -> str | None:
         if annotation.fault:
             return annotation.fault
         if image is None or (image in self._clips and not annotation.of_clip):
             return f"{annotation.image}: {NO_IMAGE}" if annotation.image else NO_IMAGE
-        if not annotation.span_s:
-            return None
-        if not meaning(annotation.tags[0], self.settings):
+        if tags_only and annotation.tags and not any(meaning(x, self.settings) for x in annotation.tags):
             return f"unknown label {annotation.tags[0]!r}: write fire, smoke or no-fire, or use --rename"
-        last_s = max(time_s for time_s in annotation.span_s if time_s < math.inf)
+        last_s = max((time_s for time_s in annotation.span_s or () if time_s < math.inf), default=0)
         if last_s and last_s > (length_s := self.timing(image)[0]) + _SLACK_S:
             return (
                 f"{last_s:g} s is past the clip's end at {length_s:g} s: "
@@ -145,14 +150,29 @@ class Survey:
             self.doubted.add(image)
         elif annotation.boxes or tagged or annotation.frame is not None:
             self.anyones = True
-            self.doubted.update(self.media.namesakes(written), self._clips if annotation.span_s else ())
+            self._doubted_names.add(written)
+            self._stray_times |= annotation.span_s is not None
+
+    def _spread_doubt(self, unread: Sequence[NamedMedia]) -> None:
+        self.anyones |= any(each.any_other for each in unread)
+        for stem in set(map(stem_of, self._doubted_names.union(*(each.named for each in unread)))):
+            self.doubted.update(self.media.namesakes(stem))
+        if any(each.every for each in unread):
+            self.doubted.update(self.media.images, self._clips)
+        elif self._stray_times:
+            self.doubted |= self._clips
 
 
 def _locate(documents: Mapping[Name, Document], media: Media) -> Iterator[tuple[Name, Located]]:
     """An annotation belongs to the image that its file is named after, or else to the one that it names."""
-    stems = {file: document.stem for file, document in documents.items() if document.stem}
-    of_clips = any(documents[file].annotations[0].of_clip for file in stems)
-    pairs = pair(stems, media.videos if of_clips else media.images)
+    layers: dict[str, dict[Name, str]] = defaultdict(dict)
+    for file, document in documents.items():
+        if document.stem:
+            layers[document.layer][file] = document.stem
+    of_clips = any(each.annotations[0].of_clip for each in documents.values() if each.stem)
+    pairs: dict[Name, Name] = {}
+    for stems in layers.values():
+        pairs |= pair(stems, media.videos if of_clips else media.images)
     taken: set[Name | None] = set(pairs.values())
     for file, document in documents.items():
         if not document.stem:

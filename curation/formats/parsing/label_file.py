@@ -11,6 +11,8 @@ from curation.formats.parsing import markup, table
 from curation.media.listing import Name
 
 MAX_BYTES = 1 << 30
+# Enough to tell a file's format, so that a large one of none is not read whole.
+HEAD_BYTES = 1 << 16
 # What parsing a file raises, or a reader that finds it to be of another shape than its format's.
 UNREADABLE = (OSError, ValueError, RecursionError, LookupError, TypeError, AttributeError, yaml.YAMLError)
 
@@ -19,16 +21,28 @@ class LabelFile:
     """`json`, `xml` and `yaml` are None for a file of another suffix."""
 
     def __init__(self, root: Path, name: Name) -> None:
-        self.root, self.name, self.suffix = root, name, name.suffix.lower()
+        self.path, self.name, self.suffix = root / name, name, name.suffix.lower()
+
+    @cached_property
+    def size(self) -> int:
+        if not self.path.is_file():
+            raise ValueError("a broken link, or not a plain file")
+        return self.path.stat().st_size
 
     @cached_property
     def content(self) -> bytes:
-        path = self.root / self.name
-        if not path.is_file():
-            raise ValueError("a broken link, or not a plain file")
-        if path.stat().st_size > MAX_BYTES:
+        if self.size > MAX_BYTES:
             raise ValueError(f"larger than the limit of {MAX_BYTES >> 30} GB")
-        return path.read_bytes()
+        return self.path.read_bytes()
+
+    def start(self, most_bytes: int = HEAD_BYTES) -> str:
+        """What is legible of its first bytes: to be searched, and never to be taken for its text."""
+        if self.size <= most_bytes:
+            head = self.content
+        else:
+            with self.path.open("rb") as file:
+                head = file.read(most_bytes)
+        return "\n".join(head.replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines())
 
     @cached_property
     def text(self) -> str:
@@ -51,7 +65,9 @@ class LabelFile:
 
     def rows(self, *columns: str) -> list[tuple[int, dict[str, str]]]:
         """A CSV's, if it has these columns."""
-        return list(table.rows(self.text, *columns)) if self.suffix in (".csv", ".tsv") else []
+        if self.suffix in (".csv", ".tsv") and any(table.rows(self.start(), *columns)):
+            return list(table.rows(self.text, *columns))
+        return []
 
 
 def reason(error: Exception) -> tuple[str, int | None]:

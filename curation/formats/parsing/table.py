@@ -8,7 +8,7 @@ from itertools import islice
 
 HEADER_WITHIN_LINES = 20
 _ALIASES = {
-    **dict.fromkeys(("filename", "image", "video", "clip"), "file"),
+    **dict.fromkeys(("filename", "image", "imagename", "video", "videoname", "clip"), "file"),
     **dict.fromkeys(("class", "classname"), "label"),
 }
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from curation import class_names
 from curation.dataset import CLASSES
-from curation.formats.label_studio import corners, regions
+from curation.formats.tools.label_studio import corners, regions
 from curation.review.catalogue import Item
 from curation.review.decisions import State, Verdict
 from curation.review.snapshots import DRAWN, LabelSnapshot, RelativeBox

@@ -1,6 +1,9 @@
 """What labelling tools export: every shape becomes the box that a person would draw."""
 
+import base64
+import io
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -39,6 +42,20 @@ def task(*values, image="/data/upload/1/0a1b2c3d-a.jpg", **annotation):
         "data": {"image": image},
         "annotations": [{"result": [*results, {"type": "relation"}], **annotation}],
     }
+
+
+def short_task(**results):
+    row = {"image": "/data/upload/1/0a1b2c3d-a.jpg", "id": 1, "annotator": 1, "annotation_id": 1, **results}
+    return json.dumps([row])
+
+
+def supervisely(**shape):
+    return {"tags": [], "size": {"height": 64, "width": 96}, "objects": [{"classTitle": "fire", **shape}]}
+
+
+def bitmap(width, height):
+    Image.new("1", (width, height), 1).save(png := io.BytesIO(), "PNG")
+    return base64.b64encode(zlib.compress(png.getvalue())).decode()
 
 
 def coco(**annotation):
@@ -93,6 +110,17 @@ POINTS = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in ((24, 16), (72, 20
                 )
             },
         ),
+        ("label-studio", {"x.json": short_task(label=[PERCENT | FIRE])}),
+        (
+            "supervisely",
+            {
+                "ann/a.jpg.json": supervisely(
+                    geometryType="rectangle", points={"exterior": [[24, 16], [71, 47]]}
+                )
+            },
+        ),
+        ("supervisely", {"a.json": supervisely(points={"exterior": [[24, 16], [72, 20], [30, 48]]})}),
+        ("supervisely", {"a.json": supervisely(bitmap={"origin": [24, 16], "data": bitmap(48, 32)})}),
         ("coco", {"x.json": coco(bbox=[32, 8, 32, 48], attributes={"rotation": 270})}),
         ("coco", {"x.json": coco(segmentation={"size": [64, 96], "counts": RUNS["counts"].decode()})}),
         ("coco", {"x.json": coco(segmentation={"size": [64, 96], "counts": [1552, *[32] * 95, 1552]})}),
@@ -139,13 +167,30 @@ def test_every_shape_gives_the_same_box(folder, kind, files):
         ({"x.json": json.dumps([task({"choices": ["Fire"]})])}, True),
         ({"x.json": json.dumps([task(PERCENT | FIRE, was_cancelled=True)])}, None),
         ({"x.xml": '<annotations><track label="fire"><box frame="0"/></track></annotations>'}, None),
-        ({"x.csv": "file,label\na.jpg,fire"}, True),
+        ({"x.csv": "id,file,label\n7,a.jpg,fire"}, True),
+        ({"x.json": json.dumps([task({"choices": ["Yes"]})])}, None),
+        ({"x.json": json.dumps([task({"taxonomy": [["hazard", "fire"]]})])}, True),
+        ({"x.json": short_task(choice="Fire")}, True),
+        ({"x.json": short_task(choice={"choices": ["Night", "Fire"]})}, True),
+        ({"x.json": short_task(annotation_id=None)}, None),
+        ({"_classes.csv": "filename, fire, nofire\na.jpg, 1, 0"}, True),
+        ({"_classes.csv": "filename, fire, small_fire\na.jpg, 0, 1"}, None),
+        ({"_classes.csv": "filename, Unlabeled, fire\na.jpg, 1, 0"}, None),
         ({"masks/a.png": ImageOps.invert(WHITE)}, None),
     ],
 )
 def test_what_gives_no_box_makes_no_negative(folder, files, fire):
     [record] = folder.read({"a.jpg": 1, **files}, no_fire=True)[0].records
     assert (record.shows("fire"), record.boxes, record.labelled) == (fire, (), ())
+
+
+def test_a_zero_under_fire_is_a_negative(folder):
+    table = "filename, Fire, Smoke\na.jpg, 0, 1\nb.jpg, 0, 0"
+    source, _ = folder.read({"a.jpg": 1, "b.jpg": 2, "_classes.csv": table})
+    assert [(each.shows("fire"), each.present) for each in source.records] == [
+        (False, ("smoke",)),
+        (False, ()),
+    ]
 
 
 def test_masks_of_several_values_need_names(folder):

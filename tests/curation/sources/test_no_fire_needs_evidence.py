@@ -34,9 +34,10 @@ def coco(*names, boxed=(), category="fire"):
     ("files", "other"),
     [
         ({"ann/a.jpg.json": {"objects": [{"classTitle": "fire"}]}}, False),
+        ({"a.xml": "<annotation><objects><object><xmin>1</xmin></object></objects></annotation>"}, False),
         ({"a.mat": b"\0\1"}, False),
         ({"a.ann": "1 2 3 4"}, False),
-        ({"_classes.csv": "filename, fire, nofire\na.jpg, 1, 0"}, None),
+        ({"_classes.csv": "filename, fire, nofire\na.jpg, 0.9, 0.1"}, None),
         ({"manifest.jsonl": '{"source-ref": "s3://bucket/a.jpg", "class": 0}'}, False),
         ({"ImageSets/fire_train.txt": "a 1"}, None),
         ({"labels.txt": "a.jpg 1"}, None),
@@ -138,6 +139,7 @@ def test_a_class_that_may_be_fire_makes_no_negative_even_with_no_fire(folder, vo
         {"fire/day": True, "fire/night": True, "fire/normal": None, "no-fire/day": False},
         {"wildfire": None, "positive": None, "no_fire_rooms": False, "galley": False},
         {"no-fire/fireplaces": None, "no-fire/lamps": False},
+        {"fire/1": True, "fire/0": None, "fire/FalseAlarms": None, "fire/off": None, "no-fire": False},
         {"fire/fire": True, "fire/forest": False},
     ],
 )

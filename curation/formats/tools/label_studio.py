@@ -1,9 +1,9 @@
-"""Label Studio's JSON export: a list of tasks, with regions in percent of the image."""
+"""Label Studio's JSON and JSON-MIN exports: a list of tasks, with regions in percent of the image."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -24,13 +24,18 @@ from curation.formats.parsing.label_file import LabelFile
 from curation.media.pairing import Media
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_BOOKKEEPING = ("annotator", "created_at", "updated_at")
 
 
 def read(file: LabelFile, media: Media) -> Document | None:
     match file.json:
         case [{"data": dict(), "annotations": list()}, *_] as tasks:
-            return Document([each for task in tasks for each in _annotations(task, str(file.name), media)])
-    return None
+            pass
+        case [{"annotator": _, "annotation_id": _}, *_] as rows:
+            tasks = [_task(row) for row in rows]
+        case _:
+            return None
+    return Document([each for task in tasks for each in _annotations(task, str(file.name), media)])
 
 
 def regions(results: Sequence[Mapping[str, Any]]) -> dict[object, dict[str, Any]]:
@@ -58,6 +63,19 @@ def corners(value: Mapping[str, Any], width: float, height: float) -> Corners | 
     return None
 
 
+def _task(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row of JSON-MIN has its task's data beside its results, and a single choice as a bare word."""
+    values = []
+    for key, value in row.items():
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, dict):
+                values.append(each)
+            elif isinstance(each, str) and key not in _BOOKKEEPING and not re.search(r"/|\.\w", each):
+                values.append({"choices": [each]})
+    submitted = [{"result": [{**value, "value": value} for value in values]}] * bool(row["annotation_id"])
+    return {"id": row.get("id"), "data": row, "annotations": submitted}
+
+
 def _annotations(task: Mapping[str, Any], file: str, media: Media) -> Iterator[Annotation]:
     """One for each person who submitted. Drafts, skips and a model's predictions are nobody's word."""
     image, where = _image(task["data"], media), f"{file}, task {task.get('id')}"
@@ -79,7 +97,7 @@ def _annotation(image: str, results: Sequence[Mapping[str, Any]], where: str) ->
             names = names or value.get("choices") or [""]
             annotation.boxes += [RawBox(str(name), extent, where, fault=NO_EXTENT) for name in names]
         else:
-            annotation.tags += map(str, value.get("choices", ()))
+            annotation.tags += map(str, chain(value.get("choices", ()), *value.get("taxonomy", ())))
     return annotation
 
 
