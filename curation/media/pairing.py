@@ -15,6 +15,8 @@ _KINDS = re.compile(
     r"(images?|imgs?|data|labels?|annotations?|anns?|xmls?|jsons?|videos?|masks?|gt|segmentationclass)"
 )
 _SPLITS = re.compile(r"(?<![a-z])(train|val|test)(?:id|idation|ing)?(?![a-z])")
+# Comparing each label with more namesakes than this would take quadratic time.
+_MAX_CANDIDATES = 100
 
 
 def bare(name: str) -> str:
@@ -35,10 +37,14 @@ class Media:
         self.images, self.videos = list(images), list(videos)
         self._all = {*self.images, *self.videos}
         self._by_stem: dict[str, list[Name]] = defaultdict(list)
-        self._by_folder: dict[tuple[str, str], list[Name]] = defaultdict(list)
+        # Under each ending of its folder's path, and under each folder above it.
+        self._by_folder: dict[tuple[Hashable, str], list[Name]] = defaultdict(list)
         for name in self.images + self.videos:
             self._by_stem[bare(name.name)].append(name)
-            self._by_folder[fold(name.parent.name), bare(name.name)].append(name)
+        for stem, names in self._by_stem.items():
+            for name in names if len(names) > _MAX_CANDIDATES else ():
+                for folder in (*_endings(name), *name.parents):
+                    self._by_folder[folder, stem].append(name)
 
     def namesakes(self, written: str) -> list[Name]:
         """All that have the name, in any folder and with any suffix."""
@@ -52,10 +58,7 @@ class Media:
                 return folder / wanted
         splits = _splits(label)
         ranked = defaultdict(list)
-        in_folder = (
-            self._by_folder.get((fold(wanted.parent.name), bare(wanted.name))) if wanted.parent.name else []
-        )
-        for name in in_folder or self.namesakes(written):
+        for name in self._candidates(written, label):
             own = _splits(name.parent)
             if not _other_splits(label, name.parent):
                 same = fold(name.name) == fold(wanted.name)
@@ -63,6 +66,12 @@ class Media:
                 ranked[same, ending, bool(splits & own), _shared(name.parts, label.parts)].append(name)
         best = ranked[max(ranked)] if ranked else []
         return best[0] if len(best) == 1 else None
+
+    def _candidates(self, written: str, label: Name) -> list[Name]:
+        """Its namesakes. Of very many, those in the folder that was written, or else around the label."""
+        keys = [(folder, stem_of(written)) for folder in (*_endings(_path(written)), *label.parents)]
+        choices = (self.namesakes(written), *(self._by_folder.get(key, []) for key in keys))
+        return next((each for each in choices if 0 < len(each) <= _MAX_CANDIDATES), [])
 
 
 def pair(labels: Mapping[Name, str], images: Iterable[Name]) -> dict[Name, Name]:
@@ -116,6 +125,11 @@ def _folder_key(folder: Name) -> tuple[str, ...]:
 @cache
 def _splits(name: Name) -> frozenset[str]:
     return frozenset(_SPLITS.findall(str(name).lower()))
+
+
+def _endings(name: Name) -> list[tuple[str, ...]]:
+    parts = tuple(map(fold, name.parent.parts))
+    return [parts[start:] for start in range(len(parts))]
 
 
 def _other_splits(first: Name, second: Name) -> bool:

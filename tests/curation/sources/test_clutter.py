@@ -8,6 +8,8 @@ import zipfile
 
 import pytest
 
+from curation.media.listing import Name
+from curation.media.pairing import Media
 from curation.sources import intake
 from curation.sources.description import describe
 
@@ -113,3 +115,11 @@ def test_large_unrelated_files_are_neither_read_whole_nor_copied(folder, folder_
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100 << 20
+
+
+def test_one_name_in_hundreds_of_folders():
+    media = Media([Name(f"clip{n}/frames/0.jpg") for n in range(300)] + [Name("x/last/0.jpg")], ())
+    assert media.find("0.jpg", Name("clip7/coco/x.json")) == Name("clip7/frames/0.jpg")
+    assert media.find("C:/old/last/0.jpg", Name("x.json")) == Name("x/last/0.jpg")
+    assert media.find("/old/clip7/frames/0.jpg", Name("x.json")) == Name("clip7/frames/0.jpg")
+    assert media.find("0.jpg", Name("x.json")) is None
