@@ -29,12 +29,8 @@ class Listing:
     """Each file under a folder is in exactly one of the lists. Linked folders are followed.
 
     `masks` say where fire may start in a background. `data` are archives, spreadsheets and the like.
-<<<<<<< HEAD
-    `hidden` are in hidden folders, or are macOS's resource forks or our contact sheets. `closed` has the
-=======
-    `hidden` are in hidden folders or a training run's, or are macOS's resource forks. `closed` has the
->>>>>>> f83c651 (Read masks and tools' exports as they really come, and let clutter cost no negative)
-    folders that cannot be opened, with why.
+    `hidden` are in hidden folders or a training run's, or are macOS's resource forks or our contact sheets.
+    `closed` has the folders that cannot be opened, with why.
     """
 
     def __init__(self, root: Path) -> None:
