@@ -21,8 +21,8 @@ def detect(
     """What `stokehold detect --json` writes. Raises `Incomplete` if an input cannot be read to its end."""
     given = inputs_of(map(Path, inputs))
     results = find(given.media, find_model(model), threshold, Path(out) if out else None, every_s, precision)
-    for why in results.set_aside:
-        warnings.warn(f"Set aside. {why}", stacklevel=2)
+    for notice in results.notices:
+        warnings.warn(notice, stacklevel=2)
     if given.passed_over:
         warnings.warn(given.notice(), stacklevel=2)
     if results.failures:

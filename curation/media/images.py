@@ -83,7 +83,7 @@ def upright_rgb(image: Image.Image) -> Image.Image:
 
 def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
     """Whether it has 16-bit colour, of which Pillow would keep only the high byte."""
-    return bool(image.tile and re.search("RGBA?;16", str(image.tile[0].args)))
+    return bool(image.tile and re.search("RGBA?;16|'RGB', 65535", str(image.tile[0].args)))
 
 
 def _deep_colour(image: ImageFile.ImageFile) -> Image.Image:

@@ -82,6 +82,8 @@ def _of_text(file: LabelFile, media: Media, called_labels: bool, broken: bool) -
 
 def _unpacked(file: LabelFile, listing: Listing) -> bool:
     """Whether the source has a file of the name and size of each one in this zip."""
+    if not file.path.is_file():
+        return False
     try:
         with zipfile.ZipFile(file.path) as archive:
             members = [x for x in archive.infolist() if not x.is_dir() and "__MACOSX" not in x.filename]

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from curation.media.frames import Frame
@@ -22,6 +23,8 @@ from training.inference.detector import Detector
 
 # A CPU is through with fewer photographs before PyTorch has started a GPU.
 _WORTH_A_GPU = 200
+# A sixteenth of the range, which is what 12 bits fill of 16.
+_DARK = 16
 
 Entry = dict[str, Any]
 
@@ -32,6 +35,7 @@ class Results:
     entries: list[Entry] = field(default_factory=list)
     problems: dict[MediaFile, str] = field(default_factory=dict)  # what could not be read, or not to its end
     first_only: dict[str, int] = field(default_factory=dict)  # how many pictures an animated image has
+    dark: dict[str, bool] = field(default_factory=dict)  # whether all that was seen of it is nearly black
     engine: str = ""
 
     @property
@@ -40,12 +44,16 @@ class Results:
         return [why for one, why in self.problems.items() if one.is_video or one.named or not self.entries]
 
     @property
-    def set_aside(self) -> list[str]:
-        failures = set(self.failures)
-        pages = [
-            f"{file}: all but the first of its {count} pictures" for file, count in self.first_only.items()
+    def notices(self) -> list[str]:
+        """What was set aside, and where finding nothing means little."""
+        failures, found = set(self.failures), {entry["file"] for entry in self.entries if entry["detections"]}
+        aside = [why for why in self.problems.values() if why not in failures]
+        aside += [f"{file}: all but the first of its {n} pictures" for file, n in self.first_only.items()]
+        return [f"Set aside. {why}" for why in aside] + [
+            f"{file} is nearly black: it uses a sixteenth of its range or less, so a fire could be missed"
+            for file, dark in sorted(self.dark.items())
+            if dark and file not in found
         ]
-        return [why for why in self.problems.values() if why not in failures] + pages
 
 
 class Incomplete(UserError):
@@ -95,7 +103,7 @@ class _Search:
 
         def read(file: MediaFile) -> Input | None:
             try:
-                return self.detector.prepare(*read_reduced(file.path, self.detector.settings))
+                return self._prepare(file, *read_reduced(file.path, self.detector.settings))
             except UserError as error:
                 problems[file] = str(error)
                 return None
@@ -131,13 +139,19 @@ class _Search:
                 self.results.problems[file] = str(error)
 
         detected = self.detector.each(
-            frames(), lambda one: self.detector.prepare(one.rgb(longest_px), one.size)
+            frames(), lambda one: self._prepare(file, one.rgb(longest_px), one.size)
         )
         with video_writer(self.outputs[file], video.rate) if self.outputs else nullcontext() as write:
             for frame, found in detected:
                 listed = self._note(file, found, frame=frame.number, time_s=round(frame.time_s, 3))
                 if write:
                     write(annotated(frame.rgb(), listed), frame.time_s)
+
+    def _prepare(self, file: MediaFile, image: np.ndarray, size: tuple[int, int]) -> Input:
+        # A few hot pixels do not make it bright.
+        if self.results.dark.setdefault(str(file.path), True) and (image[::8, ::8] > _DARK).mean() > 0.005:
+            self.results.dark[str(file.path)] = False
+        return self.detector.prepare(image, size)
 
     def _note(self, file: MediaFile, found: Detections, **when: float) -> list[Entry]:
         listed = [

@@ -34,7 +34,10 @@ def masks_among(images: Sequence[Name], root: Path) -> dict[Name, str]:
         sets[name.parent, name.suffix.lower(), _stem(name) != name.stem].append(name)
         if _stem(name) == name.stem:
             by_core[_core(name)].append(name)
-    masks = {name for names in sets.values() if _are_masks(names, by_core, root) for name in names}
+    # Beside 7_mask, 7 is its photograph, whatever their folder is called.
+    marked = {(name.parent, _stem(name)) for name in images if _stem(name) != name.stem}
+    candidates = (names for names in sets.values() if (names[0].parent, names[0].stem) not in marked)
+    masks = {name for names in candidates if _are_masks(names, by_core, root) for name in names}
     photographs = [name for name in images if name not in masks]
     exact, stems = {bare(x.stem) for x in photographs}, {_core(x): x.stem for x in photographs}
     return {
@@ -80,8 +83,8 @@ def _core(name: Name) -> str:
 
 def _colours(root: Path, names: Iterable[Name]) -> Iterator[list[int]]:
     """For each image that can be decoded, how many of a grid of its pixels have each colour."""
-    for name in names:
-        with suppress(UnreadableImage), opened(root / name) as image:
+    for path in filter(Path.is_file, (root / name for name in names)):
+        with suppress(UnreadableImage), opened(path) as image:
             small = image.resize((_SAMPLE_SIDE,) * 2, Image.Resampling.NEAREST).convert("RGBA")
             yield [count for count, _ in small.getcolors(_SAMPLE_SIDE**2) or ()]
 

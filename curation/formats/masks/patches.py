@@ -59,7 +59,7 @@ def _regions(rgb: np.ndarray, lossy: bool) -> dict[str, np.ndarray]:
     if lossy or (bright and len(found) > 1 and len(found) > min(_SMALL, 2 * len(_areas(rgb)))):
         level = np.maximum.reduce([*rgb.transpose(2, 0, 1)])
         return {_blurred_value(rgb): level > level.max() / 2}
-    return {_name(value): values == value for value in found}
+    return {value_name(value): values == value for value in found}
 
 
 def _blurred_value(rgb: np.ndarray) -> str:
@@ -69,7 +69,7 @@ def _blurred_value(rgb: np.ndarray) -> str:
     values = set(_packed(_SNAPPED[colours]).tolist()) - {0}
     if len(values) > 1:
         raise ValueError("it has several colours and blurred edges: save it as PNG, unscaled")
-    return _name(values.pop()) if values else UNCLEAR
+    return value_name(values.pop()) if values else UNCLEAR
 
 
 def _areas(rgb: np.ndarray) -> np.ndarray:
@@ -85,7 +85,8 @@ def _packed(rgb: np.ndarray) -> np.ndarray:
     return rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
 
 
-def _name(value: int) -> str:
+def value_name(value: int) -> str:
+    """Of a colour given as 0xRRGGBB. A grey goes by its number."""
     return str(value % 256) if value == value % 256 * 0x010101 else f"#{value:06x}"
 
 

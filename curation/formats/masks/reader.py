@@ -7,7 +7,7 @@ from contextlib import suppress
 from curation.class_names import hinted, ignored, meaning
 from curation.formats.annotations import Annotation, Document, RawBox
 from curation.formats.masks.finding import masks_among
-from curation.formats.masks.patches import UNCLEAR, Patches, decode
+from curation.formats.masks.patches import UNCLEAR, Patches, decode, value_name
 from curation.formats.parsing.label_file import UNREADABLE, LabelFile
 from curation.media.listing import Listing, Name, fold
 from curation.settings import SourceSettings
@@ -66,8 +66,8 @@ def _legend(file: LabelFile) -> dict[str, str]:
     match fold(file.name.name):
         case "labelmap.txt":  # CVAT's `name:red,green,blue::`. Indexed masks number them in this order.
             rows = [line.split(":") for line in file.text.splitlines() if line.strip() and line[0] != "#"]
-            by_colour = {"#" + bytes(map(int, row[1].split(","))).hex(): row[0] for row in rows}
-            return by_colour | {str(number): row[0] for number, row in enumerate(rows)}
+            by_colour = {value_name(int.from_bytes(map(int, row[1].split(",")))): row[0] for row in rows}
+            return {str(number): row[0] for number, row in enumerate(rows)} | by_colour
         case "_classes.csv":  # Roboflow's
             return {row["pixelvalue"]: row["label"] for _, row in file.rows("pixelvalue", "label")}
         case "class_names.txt" | "classes.txt" if "background" in fold(file.text.partition("\n")[0]):

@@ -78,8 +78,8 @@ def detect(
         unfinished = {str(file.path) for file in results.problems} | results.first_only.keys()
         print(text if printed else "\n".join(_summaries(results.entries, unfinished)))
         print(f"Ran on {results.engine}", file=sys.stderr)
-    for why in (*results.set_aside, *results.failures[1:]):
-        print(f"Set aside. {why}", file=sys.stderr)
+    for notice in (*results.notices, *(f"Set aside. {why}" for why in results.failures[1:])):
+        print(notice, file=sys.stderr)
     if listed.passed_over:
         print(typer.format_filename(listed.notice()), file=sys.stderr)
     if results.failures:

@@ -114,6 +114,16 @@ def test_the_only_value_is_what_the_user_says(folder, settings):
     ]
 
 
+def test_a_legend_names_white_too(folder):
+    files = {"a.jpg": 1, "masks/a.png": WHITE, "labelmap.txt": "background:0,0,0::\nsmoke:255,255,255::"}
+    assert boxes(folder.read(files)[1]["a.jpg"]) == [("smoke", FIRE)]
+
+
+def test_a_dark_photograph_beside_its_mask(folder):
+    [record] = folder.read({"with masks/a.jpg": NIGHT, "with masks/a_mask.png": WHITE})[0].records
+    assert boxes(record) == [("fire", FIRE)]
+
+
 def test_dark_photographs_are_no_masks(folder):
     files = {"seg/images/a.jpg": NIGHT, "seg/masks/a.png": WHITE, "aft/b.jpg": 2, "covered/b.jpg": BLACK}
     fire = {name: record.shows("fire") for name, record in folder.read(files)[1].items()}

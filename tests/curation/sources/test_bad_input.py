@@ -74,6 +74,16 @@ def test_a_sensors_few_bits_fill_the_range(folder, picture, bits, suffix, mode):
     assert np.array_equal(Image.open(record.path).convert(mode), shown)
 
 
+@pytest.mark.parametrize("name", ["alpha.png", "a.ppm", "floats.tif"])
+def test_other_deep_images_fill_the_range(folder, picture, name):
+    shown = np.asarray(picture(1).convert("L").convert("RGB"))
+    deep = np.rint(shown / 255 * 4095).astype(np.uint16)
+    opaque = np.dstack([deep, np.full_like(deep[..., 0], 65535)])
+    pixels = {"alpha.png": opaque, "a.ppm": deep, "floats.tif": shown[..., 0].astype(np.float32)}[name]
+    root = folder.write({name: cv2.imencode(name[-4:], pixels)[1].tobytes()})
+    assert np.array_equal(read_image(root / name), shown)
+
+
 def test_heic_is_read_upright(folder, picture):
     exif, buffer = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6

@@ -1,6 +1,7 @@
 """What tools leave beside a source costs it nothing, and the advice on the rest works."""
 
 import io
+import os
 import re
 import shlex
 import tracemalloc
@@ -91,6 +92,13 @@ def test_an_empty_label_in_a_folder_of_fire_is_named(folder, capsys):
     assert fire_in(source) == [True, None, True, False]
     assert [each.file for each in source.problems] == ["fire/images/b.jpg"]
     assert "--no-fire" not in capsys.readouterr().out
+
+
+def test_a_pipe_is_never_opened(folder):
+    folder.write({"a.jpg": 1})
+    for name in ("x.zip", "a_mask.png"):
+        os.mkfifo(folder.root / name)
+    assert {problem.file for problem in folder.read()[0].problems} == {"x.zip", "a_mask.png"}
 
 
 def test_many_problems_of_one_kind_do_not_hide_another(folder, capsys):

@@ -73,6 +73,15 @@ def test_nothing_is_called_clear_that_was_not_read(fires):
     assert "Passed over 1 file (hidden, or no image or video): recorder/cam.sec" in result.stderr
 
 
+def test_nothing_found_in_a_nearly_black_image_comes_with_a_note():
+    dark = np.full((288, 384, 3), 15, np.uint8)
+    dark[0, 0] = 255
+    Image.fromarray(dark).save("dark.png")
+    Image.new("RGB", (96, 72), "grey").save("grey.png")
+    notes = [line for line in detect("dark.png", "grey.png").stderr.splitlines() if "sixteenth" in line]
+    assert [line.split()[0] for line in notes] == ["dark.png"]
+
+
 def test_a_full_disk_leaves_the_earlier_result(monkeypatch):
     def fill(path, text, **_):
         path.write_bytes(text[:5].encode())
