@@ -40,6 +40,10 @@ window.requests = 0;
 const fetchAsEver = fetch;
 window.fetch = (...request) => (requests++, fetchAsEver(...request).finally(() => requests--));
 """
+FIRST_TILE = """(tiles) => tiles
+    .map((tile) => [tile.getBoundingClientRect(), tile.innerText])
+    .sort(([one], [other]) => Math.round(one.y - other.y) || one.x - other.x)[0]?.[1] ?? ""
+"""
 FLAME, NEAR_FLAME, LAMP = (80, 60, 200, 180), (84, 66, 204, 176), (240, 20, 300, 60)
 SILHOUETTE = np.zeros((240, 320), np.uint8, order="F")
 SILHOUETTE[60:180, 80:200] = 1
@@ -165,8 +169,16 @@ class Review:
             y - 120
         ) * scale
 
-    def pick(self, x, y):
-        self.page.mouse.move(*self.point(x, y), steps=3)
+    def pick(self, x, y, field):
+        """The image is redrawn after each decision, so wait for that field's box to be there."""
+
+        def hovering():
+            self.page.mouse.move(*self.point(x - 3, y))
+            self.page.mouse.move(*self.point(x, y), steps=3)
+            return self.part("sample-canvas-tooltip-title").all_inner_texts() == [field]
+
+        self.page.wait_for_function("requests === 0")
+        self.until(hovering, PATIENCE_S)
         self.page.mouse.click(*self.point(x, y))
         expect(self.part("action-manage-selected").last).to_contain_text("1")
 
@@ -214,7 +226,8 @@ class Review:
         )
         before = len(self.log.read_text())
         yield
-        self.until(lambda: self.log.read_text()[before:].endswith("\n"), PATIENCE_S)
+        with suppress(AssertionError):  # the next line shows what was said instead
+            self.until(lambda: words in self.log.read_text()[before:], PATIENCE_S)
         assert words in self.log.read_text()[before:]
         self.page.wait_for_function("words => messages.some(each => each.includes(words))", arg=words)
 
@@ -263,9 +276,10 @@ def app(running):
 
 def test_the_printed_address_opens_on_the_likeliest_mistake_with_the_buttons_in_sight(running):
     running.tile("hidden").wait_for()
-    tiles = running.part("fo-grid").locator("[data-cy=looker]").all()
-    first = min(tiles, key=lambda tile: (round((box := tile.bounding_box())["y"]), box["x"]))
-    assert re.search("hidden|lamp", first.inner_text())
+    running.tile("lamp").wait_for()
+    # In one call, since the grid may replace its tiles between two.
+    tiles = running.part("fo-grid").locator("[data-cy=looker]")
+    running.until(lambda: re.search("hidden|lamp", tiles.evaluate_all(FIRST_TILE)), PATIENCE_S)
     expect(running.tile("render")).to_have_count(0)
     for label in ("Labels are right", "No fire here", "Reject image", "Undo"):
         expect(running.page.get_by_text(label, exact=True).locator("visible=true")).to_be_in_viewport()
@@ -287,11 +301,11 @@ def test_the_buttons_of_an_open_image(app):
     with app.opened("lamp"):
         status = app.part("sidebar-entry-status")
         app.press("Accept box", told="first click the model's box")
-        app.pick(270, 40)
+        app.pick(270, 40, "found_by_ready")
         app.press("Accept box", told="accepted, with 2 fire boxes")
         expect(status).to_have_text("accepted")
         assert app.boxes("lamp") == [(FLAME, "source"), (LAMP, "proposal:ready")]
-        app.pick(270, 40)
+        app.pick(270, 40, "labels")
         app.press("Remove box", told="unreviewed, with 1 fire box")
         app.press("No fire here", told="no-fire")
         expect(status).to_have_text("no-fire")
