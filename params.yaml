@@ -26,7 +26,9 @@ render:
   distance_m: null                # From the camera to each fire. [a list of 2, each 1 to 30, or null]
   occlusion: null                 # Share of a typical flame that machinery hides, in rooms.
                                   # [a list of 2, each 0 to 0.8, or null]
-  field_of_view_deg: [58.0, 92.0] # Horizontal, before the lens's zoom. [a list of 2, each 20 to 120]
+  field_of_view_deg: [58.0, 92.0] # Horizontal, before the lens's zoom; over 120 needs fisheye.
+                                  # [a list of 2, each 20 to 200]
+  fisheye: false                  # An equidistant fisheye lens that fills the frame.
   mount_height_m: null            # Of the camera above the floor; null mixes CCTV mounts and hand height.
                                   # [a list of 2, each 0.5 to 15, or null]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blender_scenes.fire_kinds import FIRE_KINDS
-from blender_scenes.scene import Camera, Landmark, Range, SceneError, Site, View, look_at
+from blender_scenes.scene import Camera, Fisheye, Landmark, Range, SceneError, Site, View, look_at
 
 SITES_PER_VIEW = 4  # each costs a light group
 FAR_M = 1000.0
@@ -21,6 +21,7 @@ class PlacementRanges:
     """Where a camera may be, and how much it takes in. Ranges are uniform."""
 
     field_of_view_deg: Range
+    fisheye: bool = False
     four_by_three_share: float = 0.5  # the rest are 16:9
     main_machinery_share: float = 0.85  # aimed at the machinery that names the room; the rest at any point
     mounted_share: float = 0.7  # the rest are held in the hand
@@ -85,11 +86,17 @@ def find_camera(
         aim = centre + rng.normal(0, 1, 3) * (0.16, 0.16, 0.05) * reach + (0, 0, 0.35)
         # Cameras watch the floor, not the deckhead.
         aim[2] = min(aim[2], z - reach * (0.2 if mounted else 0.0))
-        camera = look_at(position, aim, np.radians(rng.uniform(*ranges.field_of_view_deg)), width, height)
+        fov = np.radians(rng.uniform(*ranges.field_of_view_deg))
+        # A fisheye's rim always has something near, so it is judged by its middle.
+        camera = look_at(position, aim, min(fov, np.pi / 2) if ranges.fisheye else fov, width, height)
         depths = _depths(camera)
         roomy = np.mean(depths < 1.5 * patience) < 0.04 and np.median(depths) > 3.2 * patience
         if roomy and depths.min() > _CLEARANCE_M and camera.frames(centre, 0.1):
-            return camera
+            return (
+                Fisheye(camera.position, camera.axes, round(float(width / fov), 3), width, height)
+                if ranges.fisheye
+                else camera
+            )
     if ranges.mount_height_m or ranges.sight_line_m or ranges.occlusion:
         raise SceneError(
             "no place for a camera fits the settings: "

@@ -9,7 +9,7 @@ from blender_scenes.rooms.builder import Lamp
 from blender_scenes.rooms.layout import Room
 from blender_scenes.rooms.mesh import Mesh
 from blender_scenes.rooms.nuisances import LIGHTS
-from blender_scenes.scene import MAIN_LAMPS, Camera
+from blender_scenes.scene import MAIN_LAMPS, Camera, Fisheye
 
 # Of a lit lens, by light group, where a white wall under the main lamps is about 0.5.
 _LENS_RADIANCE = {
@@ -82,6 +82,11 @@ def set_camera(camera: Camera) -> None:
     lens = bpy.data.cameras.new("camera")
     lens.sensor_fit, lens.clip_start = "HORIZONTAL", 0.05
     lens.lens = camera.focal_px / camera.width * lens.sensor_width
+    if isinstance(camera, Fisheye):
+        # Cycles' own equidistant lens stretches its circle to the frame. This takes millimetres to radians.
+        lens.type, lens.panorama_type, lens.fisheye_fov = "PANO", "FISHEYE_LENS_POLYNOMIAL", 2 * np.pi
+        for power, factor in enumerate((0, -camera.width / lens.sensor_width / camera.focal_px, 0, 0, 0)):
+            setattr(lens, f"fisheye_polynomial_k{power}", factor)
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = np.transpose(camera.axes) * (1, -1, -1), camera.position
     scene = bpy.context.scene

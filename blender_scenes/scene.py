@@ -5,6 +5,7 @@ An image's id digests the repr of its `View`, so renaming that class, those in i
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -75,10 +76,46 @@ class Camera:
         to_local = np.array([[1, 0, -self.width / 2], [0, 1, -self.height / 2], [0, 0, self.focal_px]])
         return np.transpose(self.axes) @ to_local / self.focal_px
 
+    def pixel_area_m2(self, point: np.ndarray) -> float:
+        """What one pixel takes in at the point, square to the line to it."""
+        return self.project(point)[2] ** 3 / np.linalg.norm(point - self.position) / self.focal_px**2
+
     def frames(self, point: Sequence[float] | np.ndarray, margin: float = 0.0) -> bool:
         """Whether the point is in front and in the frame, by `margin` of its width and height."""
         x, y, depth = self.project(point)
         return bool(depth > 0.3 and max(abs(x / self.width - 0.5), abs(y / self.height - 0.5)) < 0.5 - margin)
+
+
+@dataclass(frozen=True)
+class Fisheye(Camera):
+    """Equidistant: a ray lands `focal_px` from the middle for each radian that it is off the line of sight.
+
+    It may see behind itself, so its depth is the distance along the ray, as in Cycles.
+    """
+
+    def project(self, points: Sequence[float] | np.ndarray) -> np.ndarray:
+        local = np.subtract(points, self.position) @ np.transpose(self.axes)
+        aside = np.maximum(np.linalg.norm(local[..., :2], axis=-1, keepdims=True), 1e-9)
+        pixels = local[..., :2] / aside * np.arctan2(aside, local[..., 2:]) * self.focal_px
+        distance = np.linalg.norm(local, axis=-1, keepdims=True)
+        return np.concatenate([np.add(pixels, (self.width / 2, self.height / 2)), distance], -1)
+
+    def rays(self) -> np.ndarray:
+        raise TypeError("no matrix gives a fisheye's rays: use `directions`")
+
+    def pixel_area_m2(self, point: np.ndarray) -> float:
+        x, y, distance = self.project(point)
+        angle = np.hypot(x - self.width / 2, y - self.height / 2) / self.focal_px
+        return (distance / self.focal_px) ** 2 * np.sinc(angle / np.pi)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """Each pixel's unit ray in the world: (height, width, 3)."""
+        rows, columns = np.indices((self.height, self.width)) + 0.5
+        x, y = (columns - self.width / 2) / self.focal_px, (rows - self.height / 2) / self.focal_px
+        angle = np.hypot(x, y)
+        shrink = np.sinc(angle / np.pi)
+        return (np.stack([x * shrink, y * shrink, np.cos(angle)], -1) @ self.axes).astype(np.float32)
 
 
 def look_at(position: np.ndarray, target: np.ndarray, fov: float, width: int, height: int) -> Camera:

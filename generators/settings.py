@@ -1,14 +1,16 @@
 """The sections of params.yaml that generation owns. Defaults are the `quick` preset."""
 
+import math
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from blender_scenes.rooms.areas import AREAS
 from stokehold_core.section import Section
 
 LIGHTING = {"blackout": 0.08, "emergency": 0.12, "full": 0.5, "partial": 0.3}
+_WIDEST_PINHOLE_DEG = 120  # beyond this no real lens keeps straight lines straight
 
 
 def _named(values: dict[str, float], allowed: Collection[str], what: str) -> dict[str, float]:
@@ -109,12 +111,25 @@ class RenderSettings(Section):
     occlusion: Range[Annotated[float, Field(ge=0, le=0.8)]] | None = Field(
         default=None, description="Share of a typical flame that machinery hides, in rooms"
     )
-    field_of_view_deg: Range[Annotated[float, Field(ge=20, le=120)]] = Field(
-        default=(58.0, 92.0), description="Horizontal, before the lens's zoom"
+    field_of_view_deg: Range[Annotated[float, Field(ge=20, le=200)]] = Field(
+        default=(58.0, 92.0), description="Horizontal, before the lens's zoom; over 120 needs fisheye"
     )
+    fisheye: bool = Field(default=False, description="An equidistant fisheye lens that fills the frame")
     mount_height_m: Range[Annotated[float, Field(ge=0.5, le=15)]] | None = Field(
         default=None, description="Of the camera above the floor; null mixes CCTV mounts and hand height"
     )
+
+    @model_validator(mode="after")
+    def _lens_fits(self) -> Self:
+        if self.field_of_view_deg[1] > _WIDEST_PINHOLE_DEG and not self.fisheye:
+            raise ValueError(
+                f"a field_of_view_deg over {_WIDEST_PINHOLE_DEG} needs render.fisheye to be true"
+            )
+        if self.fisheye and self.field_of_view_deg[1] * math.hypot(1, (self.height or 0) / self.size) > 360:
+            raise ValueError(
+                "so tall a fisheye would see over 360 degrees: lower field_of_view_deg or height"
+            )
+        return self
 
 
 class CameraSettings(Section):

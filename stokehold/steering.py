@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,15 @@ def resolve(
             _put(values, key, value)
     if size is not None:
         values["render"] |= _sides(size)
-    # Each change meets whole settings, so that it can alter one weight among those before it.
     for key, value in (changes or {}).items():
         if key == "compose.per_photograph":
             raise UserError(
                 f"{key} holds only in a workspace: here the count is shared among the photographs"
             )
-        values = _validated(values).model_dump()
+        # Made whole, so that a change can alter one weight among those before it. A fault waits for the end,
+        # since a later change may mend it.
+        with suppress(UserError):
+            values = _validated(values).model_dump()
         _put(values, key, value)
     return _validated(values)
 

@@ -71,8 +71,7 @@ def _label_flames(
             slight += [volumes.fire.site] if exposed.any() else []
             continue
         middle = np.add(plate.view.sites[volumes.fire.site].position, (0, 0, volumes.fire.height_m / 2))
-        offset, depth = middle - camera.position, camera.project(middle)[2]
-        pixel_m2 = depth**3 / np.linalg.norm(offset) / camera.focal_px**2
+        offset, pixel_m2 = middle - camera.position, camera.pixel_area_m2(middle)
         seen = red[shot.lens.footprint(*red.shape)].sum() * pixel_m2 / volumes.intensity[0]
         if shot.haze:  # it dims a flame, but hides no part of it
             seen /= haze.transmittance(shot.haze, offset)

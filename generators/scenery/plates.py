@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 import OpenEXR
 from pydantic import TypeAdapter
 
-from blender_scenes.scene import View
+from blender_scenes.scene import Fisheye, View
 
 PHOTOGRAPH = "photograph"  # the area of a plate that was not rendered
 GREY = 0.18  # the median luminance of a plate with all its main lamps on
@@ -38,6 +38,8 @@ class Plate:
 def positions(plate: Plate, stride: int) -> np.ndarray:
     """Where in the room every `stride`th pixel is, relative to the camera: (height, width, 3)."""
     depth = plate.depth[stride // 2 :: stride, stride // 2 :: stride]
+    if isinstance(plate.view.camera, Fisheye):
+        return plate.view.camera.directions[stride // 2 :: stride, stride // 2 :: stride] * depth[..., None]
     y, x = (np.indices(depth.shape, np.float32) + 0.5) * stride
     return cv2.transform(cv2.merge([x * depth, y * depth, depth]), plate.view.camera.rays())
 
@@ -46,7 +48,8 @@ def save(plate: Plate, path: Path) -> None:
     """One OpenEXR part for each layer. Light is stored lossily, as in film work; depth exactly."""
     lossy = {"compression": OpenEXR.DWAA_COMPRESSION, "type": OpenEXR.scanlineimage}
     described = {"view": asdict(plate.view), "area": plate.area, "lamp_gain": plate.lamp_gain}
-    about = json.dumps(described | ({"kinds": plate.kinds} if plate.kinds else {}))
+    steered = {"kinds": plate.kinds, "fisheye": isinstance(plate.view.camera, Fisheye)}
+    about = json.dumps(described | {key: value for key, value in steered.items() if value})
     layers = {"albedo": plate.albedo}
     layers |= {f"lamps/{group}": image for group, image in plate.lamps.items()}
     layers |= {f"glows/{group}": image for group, image in plate.glows.items()}
@@ -75,6 +78,8 @@ def load(path: Path) -> Plate:
         return {name.removeprefix(prefix): image for name, image in layers.items() if name.startswith(prefix)}
 
     view = _VIEW.validate_python(about["view"])
+    if about.get("fisheye"):
+        view = replace(view, camera=Fisheye(**asdict(view.camera)))
     return Plate(
         view,
         about["area"],

@@ -29,6 +29,7 @@ def view_spec(number: int, seed: int, settings: RenderSettings, scene: Path | No
     area, *others = ("own-ship",) if scene else settings.areas[first:] + settings.areas[:first]
     placement = PlacementRanges(
         field_of_view_deg=settings.field_of_view_deg,
+        fisheye=settings.fisheye,
         mount_height_m=settings.mount_height_m,
         sight_line_m=settings.distance_m,
         occlusion=settings.occlusion,

@@ -207,3 +207,19 @@ def march(
                     upper, _lerp(coarse[row + 1, column, c], coarse[row + 1, column + 1, c], u), v
                 )
     return out
+
+
+@_compiled
+def march_each(
+    grid: np.ndarray, palette: np.ndarray, start: np.ndarray, in_grid: np.ndarray, in_world: np.ndarray,
+    near: float, far: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """As `march`, given each pixel's own ray (height, width, 3) in the grid and in the world."""
+    height, width = far.shape
+    out, to_grid, to_world = np.empty((height, width, 4), np.float32), np.zeros((3, 3)), np.zeros((3, 3))
+    for y in range(height):
+        for x in range(width):
+            for axis in range(3):
+                to_grid[axis, 2], to_world[axis, 2] = in_grid[y, x, axis], in_world[y, x, axis]
+            out[y, x] = _ray(grid, palette, start, to_grid, to_world, 0.0, 0.0, near, far[y, x])
+    return out

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from itertools import product
 
+import cv2
 import numpy as np
 
-from blender_scenes.scene import Camera, Volume
+from blender_scenes.scene import Camera, Fisheye, Volume
 from generators.volumes import kernels
 
 Window = tuple[slice, slice]
@@ -25,6 +26,8 @@ def render(
     volume: Volume, camera: Camera, depth: np.ndarray, near: float = _NEAREST_M, far: float = np.inf
 ) -> Layer:
     """The part of the volume between two depths that is in front of the room's surfaces."""
+    if isinstance(camera, Fisheye):
+        return _render_fisheye(volume, camera, depth, near, far)
     points = camera.project(corners(volume))
     size = (camera.width, camera.height)
     left, top = np.clip(np.floor(points[:, :2].min(0)), 0, np.subtract(size, 1)).astype(int)
@@ -36,6 +39,23 @@ def render(
     stride = int(np.clip(voxel_m * camera.focal_px / max(points[:, 2].mean(), 0.5) + 0.25, 1, 6))
     rays = camera.rays() @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
     seen = _march(volume, camera, rays, near, limits, stride, tolerance=8 * voxel_m)
+    return Layer(window, seen[..., :3], seen[..., 3])
+
+
+def _render_fisheye(volume: Volume, camera: Fisheye, depth: np.ndarray, near: float, far: float) -> Layer:
+    """Straight edges bend, so the window is that of the sphere round the volume."""
+    points = corners(volume)
+    offset, radius = points.mean(0) - camera.position, np.linalg.norm(points - points.mean(0), axis=1).max()
+    tangent_m2 = offset @ offset - radius**2
+    within = camera.directions @ offset.astype(np.float32) >= (tangent_m2**0.5 if tangent_m2 > 0 else -np.inf)
+    left, top, width, height = cv2.boundingRect(within.view(np.uint8))
+    window = (slice(top, top + max(1, height)), slice(left, left + max(1, width)))
+    to_grid = np.linalg.inv(volume.to_world)
+    start, limits = to_grid[:3] @ (*camera.position, 1), np.minimum(depth[window], far, dtype=np.float32)
+    directions = camera.directions[window].astype(float)
+    seen = kernels.march_each(
+        volume.grid, volume.palette, start, directions @ to_grid[:3, :3].T, directions, float(near), limits
+    )
     return Layer(window, seen[..., :3], seen[..., 3])
 
 

@@ -17,6 +17,10 @@ def test_options_overrule_the_file_and_set_overrules_both(tmp_path):
     assert settings.compose.lighting == resolve().compose.lighting | {"full": 0}
 
 
+def test_settings_that_must_agree_may_come_in_any_order():
+    assert resolve(changes={"render.field_of_view_deg": 180, "render.fisheye": True}).render.fisheye
+
+
 def test_a_workspaces_whole_file_is_taken(tmp_path):
     (file := tmp_path / "params.yaml").write_text(commented("smoke"))
     settings = resolve(file)
@@ -48,6 +52,8 @@ def test_a_size_is_a_width_or_both_sides(size, sides):
         ("compose.lighting.dim=1", {}, "allowed: blackout | emergency"),
         ("compose.per_photograph=2", {}, "only in a workspace"),
         ("render.nuisances.cat=1", {}, "allowed: sign | extinguisher"),
+        ("render.field_of_view_deg=180", {}, "needs render.fisheye"),
+        ("render.fisheye=true", {"size": "64x640"}, "over 360 degrees"),
         ("render.kinds={pool: 0}", {}, "above 0"),
         (None, {"kinds": ""}, "allowed: pool | spray"),
         (None, {"size": "1920*1080"}, "such as 1920x1080"),

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from blender_scenes.scene import Landmark, Site
+from blender_scenes.scene import Fisheye, Landmark, Site, look_at
+from generators.camera.lens import Lens
 from generators.render import capture
 from generators.render.shots import draw_shot
-from generators.scenery import photographs
+from generators.scenery import photographs, plates
 from generators.settings import ComposeSettings, RenderSettings
 from stokehold.steering import resolve
 
@@ -64,6 +65,27 @@ def test_boxes_are_about_as_high_as_the_flame_size(bare_plate, simulated, size):
     assert 0.8 * size[0] < np.median([(box.xyxy[3] - box.xyxy[1]) / 240 for box in boxes]) < 1.2 * size[1]
 
 
+@pytest.mark.parametrize("turn_deg", [0, 80])
+def test_a_fisheye_boxes_a_flame_where_and_as_high_as_its_angles_say(
+    bare_plate, simulated, tmp_path, turn_deg
+):
+    pinhole, turn = bare_plate.view.camera, np.radians(turn_deg)
+    aim = np.add(pinhole.position, (-np.sin(turn), np.cos(turn), 0))
+    axes = look_at(np.array(pinhole.position), aim, 1, 320, 240).axes
+    view = replace(bare_plate.view, camera=Fisheye(pinhole.position, axes, 100, 320, 240))
+    plates.save(replace(bare_plate, view=view), tmp_path / "plate.exr")
+    (shot,) = shots(bare_plate, 1, {"fire_share": 1, "smoke_share": 0, "haze_share": 0, "flame_size": 0.5})
+    shot = replace(shot, lens=Lens(), faults=replace(shot.faults, text_seed=None))
+    (usual,), (wide,) = (
+        capture.take(x, shot, simulated).boxes for x in (bare_plate, plates.load(tmp_path / "plate.exr"))
+    )
+    x1, y1, x2, y2 = wide.xyxy
+    assert (x1 + x2) / 2 == pytest.approx(160 + 100 * turn, abs=6)
+    height = (usual.xyxy[3] - usual.xyxy[1]) / pinhole.focal_px * 100 / np.sinc(turn / np.pi)
+    assert y2 - y1 == pytest.approx(height, rel=0.2)
+    assert wide.attributes["visible_fraction"] > 0.9
+
+
 def test_named_kinds_burn_by_their_weights_and_never_as_another(plate):
     drawn = shots(replace(plate, kinds={"pool": 1, "deckhead": 4}), 150, {"fire_share": 1})
     kinds = [fire.kind for shot in drawn for fire in shot.fires]
@@ -76,14 +98,12 @@ def test_photographs_follow_the_kinds_distance_and_nuisances():
         kinds={"spray": 3, "leak": 1}, distance_m=(2, 3), nuisances={"work-lamp": 0, "hot-work": 0}
     )
     image, ranges = np.full((64, 64, 3), 80, np.uint8), photographs.ranges_of(render)
-    plates = [photographs.plate_of(image, None, np.random.default_rng(n), ranges) for n in range(120)]
+    made = [photographs.plate_of(image, None, np.random.default_rng(n), ranges) for n in range(120)]
     settings = ComposeSettings(fire_share=1)
-    kinds = [
-        x.kind for n, each in enumerate(plates) for x in draw_shot(each, str(n), "val", 1, settings).fires
-    ]
+    kinds = [x.kind for n, each in enumerate(made) for x in draw_shot(each, str(n), "val", 1, settings).fires]
     assert set(kinds) == {"spray", "leak"} and kinds.count("spray") / len(kinds) == pytest.approx(
         0.75, abs=0.1
     )
-    depths = [each.view.camera.project(site.position)[2] for each in plates for site in each.view.sites]
+    depths = [each.view.camera.project(site.position)[2] for each in made for site in each.view.sites]
     assert np.mean([2 <= depth <= 3 for depth in depths]) > 0.85  # a fire that has spread strays a little
-    assert not any(each.view.landmarks for each in plates)
+    assert not any(each.view.landmarks for each in made)

@@ -8,6 +8,7 @@ import pytest
 from joblib.externals import loky
 
 from blender_scenes import views
+from blender_scenes.camera_placement import distance
 from blender_scenes.rooms.layout import build_room
 from blender_scenes.rooms.nuisances import NUISANCES
 from blender_scenes.scene import SceneError
@@ -52,6 +53,22 @@ def test_occlusion_hides_the_flames_in_the_traced_depth(blender):
 
     clear, behind = (blender(hidden, spec(0, size=128, kinds="pool", occlusion=x)) for x in (0, (0.5, 0.7)))
     assert clear < 0.15 and behind > 0.35
+
+
+def test_cycles_traces_a_fisheye_along_our_own_rays(blender):
+    def depths():
+        view, _ = views.set_view(spec(1, size=128, height=72, fisheye=True, field_of_view_deg=180), 1)
+        camera, some = view.camera, np.s_[1::5, 1::5]
+        cast = [[distance(camera.position, ray) for ray in row] for row in camera.directions[some]]
+        return camera, views.trace_passes(view, 1).depth[some], np.array(cast)
+
+    camera, traced, cast = blender(depths)
+    assert np.mean(np.abs(traced / cast - 1) < 0.05) > 0.8
+    sideways = np.add(camera.position, camera.axes[0])
+    assert camera.project(sideways) == pytest.approx((128, 36, 1), abs=0.01)
+    assert camera.project(camera.position + 3 * camera.directions[5, 9]) == pytest.approx(
+        (9.5, 5.5, 3), abs=0.01
+    )
 
 
 def test_a_kind_that_no_area_has_is_refused(blender):
