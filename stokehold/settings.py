@@ -85,7 +85,7 @@ def parse(text: str, defaults: Mapping[str, Any] | None = None) -> Settings:
     values = {**(defaults or {}), **values}
     # DVC cannot loop over an empty value, so `sources:` needs its {}; any other section may be left bare.
     if values.get("sources", {}) is None:
-        raise UserError(f"{PARAMS}: with no source, write `sources: {{}}`")
+        raise UserError(f"{PARAMS}: sources is bare: with no source, write `sources: {{}}`")
     try:
         return Settings.model_validate({key: {} if value is None else value for key, value in values.items()})
     except ValidationError as error:
