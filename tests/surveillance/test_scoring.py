@@ -7,7 +7,9 @@ import pytest
 from curation.class_names import NO_FIRE
 from curation.settings import SourceSettings
 from curation.sources.clips import ClipLabels
+from stokehold.cli.commands import watch
 from stokehold.report import video
+from stokehold.workspace.params import commented
 from surveillance import scoring, stages
 from surveillance.settings import WatchSettings
 
@@ -80,8 +82,11 @@ def test_the_pipeline_scores_only_test_sources(tmp_path, encode, scenes, orange,
     for folder in ("footage/clips/no-fire", "sources/drills/fire", "sources/web/fire"):
         (tmp_path / "data" / folder).mkdir(parents=True)
         encode(tmp_path / "data" / folder / "a.mp4", scenes.clip(4, scenes.flame(), fps=5), fps=5)
-    sources = {"drills": SourceSettings(role="test"), "web": SourceSettings()}
-    stages.write(tmp_path, "yolo", sources, WatchSettings())
+    params = commented("smoke").replace("sources: {}", "sources: {drills: {role: test}, web: {}}")
+    (tmp_path / "params.yaml").write_text(params)
+    (tmp_path / "dvc.yaml").touch()
+    monkeypatch.chdir(tmp_path)
+    watch.alarms("yolo")
     real, synthetic = video.gather(tmp_path / "reports/alarms", ["yolo"])
     assert (real.name, real.facts["scores"]["caught"]) == ("drills", 1)
     assert [(each["false"], each["path"].is_file()) for each in synthetic.snapshots("yolo")] == [(True, True)]
