@@ -1,6 +1,5 @@
 """Nothing that was kept from other code, other data or a damaged file is ever carried on with."""
 
-import runpy
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,8 @@ import torch
 from curation import dataset
 from stokehold_core import installation
 from stokehold_core.errors import UserError
-from training import digests, stages, trainer
+from stokehold_core.fingerprint import Code
+from training import stages, trainer
 from training.experiments.runs import Setup
 from training.models.cnn_svm import network as cnn
 from training.settings import CnnSvmSettings, EvaluateSettings
@@ -93,11 +93,11 @@ def test_an_edit_to_anything_that_shapes_a_graph_changes_the_compile_caches_dige
     copy = shutil.copytree(installation.FOLDER / "training", tmp_path / "training")
 
     def digest():
-        return runpy.run_path(copy / "digests.py")["source_digest"]()
+        return Code(tmp_path, ["training"]).fingerprint("training.inference.detector")
 
-    assert digest() == digests.source_digest()
-    (copy / file).write_text("edited = True")
-    assert digest() != digests.source_digest()
+    before = digest()
+    (copy / file).write_text((copy / file).read_text().replace("return ", "return 2 * "))
+    assert digest() != before
 
 
 def test_an_experiments_result_is_kept_only_while_it_holds(toys, tmp_path):
