@@ -35,4 +35,6 @@ def rows(text: str, *columns: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _names(cells: list[str]) -> list[str]:
     names = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
-    return [name if _ALIASES.get(name) in names else _ALIASES.get(name, name) for name in names]
+    names = [name if _ALIASES.get(name) in names else _ALIASES.get(name, name) for name in names]
+    # start1 and start2 must not become one column.
+    return [f"{name}{n + 1}" if name and name in names[:n] else name for n, name in enumerate(names)]
