@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nsmallest
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,10 @@ MAX_PRINTED_NAMES = 10
 
 
 def some_of(names: Sequence[object]) -> str:
-    more = len(names) - MAX_PRINTED_NAMES
-    return ", ".join(map(str, names[:MAX_PRINTED_NAMES])) + (f" and {more:,} more" if more > 0 else "")
+    """Hidden files come last, or git's thousands would crowd out the one that the user would miss."""
+    shown = nsmallest(MAX_PRINTED_NAMES, map(str, names), key=lambda name: "/." in f"/{name}")
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _varied(problems: Sequence[Problem]) -> list[Problem]:

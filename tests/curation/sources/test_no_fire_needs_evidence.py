@@ -11,7 +11,7 @@ from PIL import Image
 from curation.media import archive
 from curation.settings import SourceSettings
 from curation.sources import intake
-from curation.sources.description import describe
+from curation.sources.description import describe, some_of
 from curation.sources.ingest import prepare
 from stokehold_core.errors import UserError
 
@@ -74,6 +74,7 @@ def test_what_holds_no_labels_is_passed_over_and_named(folder):
     source, records = folder.read({"a.jpg": 1, **litter}, no_fire=True)
     assert (fire_in(records), source.problems) == ({"a.jpg": False}, [])
     assert sorted(source.summary()["passed_over"]) == sorted(litter)
+    assert some_of(source.summary()["passed_over"]).endswith("train.txt, ._a.jpg, .git/config")
 
 
 def test_an_unread_label_contradicts_a_read_one_and_a_folder(folder):
