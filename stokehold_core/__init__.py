@@ -1,1 +1,1 @@
-"""What every package needs: errors, atomic writes, locks, the base of settings, and code fingerprints."""
+"""What every package needs: errors, atomic writes, locks, the settings base, checksums and fingerprints."""

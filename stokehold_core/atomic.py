@@ -22,7 +22,7 @@ def atomic_write(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     name is unique, so several processes may write one file at once.
     """
     # Beside the file, a name that none of the user's has, and the same each time, so that none pile up.
-    stem = secrets.token_hex(8) if drafts else f".stokehold-partial-{zlib.crc32(os.fsencode(path.name)):08x}"
+    stem = secrets.token_hex(8) if drafts else f"{UNFINISHED}-{zlib.crc32(os.fsencode(path.name)):08x}"
     partial = (drafts or path.parent) / f"{stem}{path.suffix}"
     try:
         yield partial

@@ -1,6 +1,5 @@
 """`generate` and `clips`: generation into a folder that the user names, which loses nothing unasked."""
 
-import hashlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +15,7 @@ from generators.runs.generation import Generation
 from generators.settings import FilmSettings, GenerateSettings, PlanSettings
 from generators.stages import composing, rendering
 from generators.stages.plan import PlannedView, planned_views
+from stokehold_core.checksum import checksum
 from stokehold_core.errors import UserError
 
 _WORK = ".work"
@@ -89,13 +89,8 @@ def _writing(
                 f"{out} holds {len(lost):,} earlier files, such as {min(lost).name}, that this run would "
                 f"delete, as its count, options, inputs or version of Stokehold differ: {remedy}"
             )
-        if not overwrite and labels.exists() and sign.read_text() not in ("", _checksum(labels)):
+        if not overwrite and labels.exists() and sign.read_text() not in ("", checksum(labels)):
             raise UserError(f"{labels} has been edited, and this run would write it anew: {remedy}")
         sign.write_text("")
         yield
-        sign.write_text(_checksum(labels))
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        sign.write_text(checksum(labels))

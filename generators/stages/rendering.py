@@ -1,6 +1,5 @@
 """The render stage: a plate for each planned view."""
 
-import hashlib
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +16,7 @@ from generators.scenery import plates
 from generators.settings import RenderSettings
 from generators.stages.plan import PlannedView
 from stokehold_core.atomic import atomic_write
+from stokehold_core.checksum import checksum
 from stokehold_core.errors import UserError
 
 _ALBEDO_FLOOR = 0.03  # even black paint has highlights, which dividing by its albedo would blow up
@@ -68,8 +68,7 @@ def scene_digest(scene: Path) -> str:
         raise UserError(f"{scene}: no such file")
     if scene.suffix.lower() not in SCENE_SUFFIXES:
         raise UserError(f"{scene}: a scene must be a {' or '.join(SCENE_SUFFIXES)} file")
-    with scene.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return checksum(scene)
 
 
 def _render_one(

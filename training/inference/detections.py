@@ -1,6 +1,5 @@
 """What a model found in one image, and the file that holds that for a dataset."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stokehold_core.atomic import atomic_write
+from stokehold_core.checksum import checksum
 from stokehold_core.errors import UserError
 
 FIRE = 0
@@ -45,8 +45,7 @@ Predictions = Mapping[str, Detections]
 
 def model_digest(model_file: Path) -> str:
     """Ties predictions to the model that made them."""
-    with model_file.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return checksum(model_file)[:16]
 
 
 def save_predictions(path: Path, predictions: Predictions, model: Mapping[str, Any]) -> None:
